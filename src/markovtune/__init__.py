@@ -1,0 +1,6 @@
+"""Train language models to reason as a Markov chain, and measure whether it helped."""
+
+from markovtune.api import evaluate, generate, sft, solve
+from markovtune.records import Trace, UserError
+
+__all__ = ["Trace", "UserError", "evaluate", "generate", "sft", "solve"]

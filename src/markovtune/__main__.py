@@ -1,0 +1,3 @@
+from markovtune.cli import main
+
+main()

@@ -1,0 +1,72 @@
+"""The Python interface. Each function takes its command's settings as keywords, and `config` names a YAML file.
+
+Heavy libraries are imported only once the settings have passed their checks.
+"""
+
+import asyncio
+from collections.abc import Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from markovtune.config import EvalConfig, GenerateConfig, SftConfig, SolveConfig
+from markovtune.records import Question, State, Trace, UserError
+from markovtune.text import passages
+
+T = TypeVar("T")
+
+
+def generate(**settings: Any) -> dict[str, Any]:
+    """Write checked trajectories, and return the run's results."""
+    config = GenerateConfig.resolve(settings)
+    from markovtune.data_gen.generate import generate
+
+    return wait(generate(config))
+
+
+def sft(**settings: Any) -> dict[str, Any]:
+    """Fine-tune a model, and return the run's results."""
+    config = SftConfig.resolve(settings)
+    from markovtune.train.sft import sft
+
+    return sft(config)
+
+
+def evaluate(**settings: Any) -> dict[str, Any]:
+    """Score models, and return the run's results. Check each row's `errors`."""
+    config = EvalConfig.resolve(settings)
+    from markovtune.eval.runner import evaluate
+
+    return wait(evaluate(config))
+
+
+def solve(question: str, **settings: Any) -> Trace:
+    """Answer one question. The trace's `answer` is None if the model gave none."""
+    config = SolveConfig.resolve({"question": question, **settings})
+    from markovtune.backends.checkpoints import find_checkpoint
+    from markovtune.backends.types import CallError
+    from markovtune.methods.catalog import check_method, run_method
+
+    checkpoint = find_checkpoint(config.model)
+    tuning = checkpoint.tuning
+    method = config.method or (tuning.format if tuning else "markov")
+    check_method(method)
+    asked = Question(first_state(config), config.kind or (tuning.kind if tuning else "math"))
+    from markovtune.backends.local import LocalBackend
+
+    backend = LocalBackend.load(checkpoint, config.dtype, config.concurrency)
+    try:
+        return wait(run_method(method, asked, backend, config, config.seed))
+    except CallError as error:
+        raise UserError(f"The model could not be asked: {error}.") from None
+
+
+def first_state(config: SolveConfig) -> State:
+    return State(config.question.strip(), passages(config.context))
+
+
+def wait(work: Coroutine[Any, Any, T]) -> T:
+    """Run `work` to its end. A notebook's thread already has an event loop, so there it gets another thread."""
+    if asyncio._get_running_loop() is None:
+        return asyncio.run(work)
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(asyncio.run, work).result()

@@ -1,0 +1,95 @@
+"""A model in this process. The calls of many concurrent chains are batched together."""
+
+import asyncio
+import random
+
+import torch
+from transformers import PreTrainedModel
+
+from markovtune.backends.chat import Chat
+from markovtune.backends.checkpoints import Checkpoint
+from markovtune.backends.decoder import Decoder
+from markovtune.backends.plain_decoder import PlainDecoder
+from markovtune.backends.sampling import Generation
+from markovtune.backends.types import CallError, Reply, Request
+from markovtune.backends.weights import context_length, load_chat, load_model, pick_dtype, takes_fast_path
+from markovtune.records import Tuning, UserError
+
+_CPU_CACHE_BYTES = 3 << 30
+
+
+class LocalBackend:
+    def __init__(self, model: PreTrainedModel, chat: Chat, tuning: Tuning | None, max_rows: int) -> None:
+        self.tuning, self._chat = tuning, chat
+        self._context = context_length(model.config)
+        stops = model.generation_config.eos_token_id
+        self._stops = {chat.end_of_turn, chat.tokenizer.eos_token_id, *(stops if isinstance(stops, list) else [stops])}
+        self._decoder: Decoder | PlainDecoder
+        if takes_fast_path(model.config):
+            self._decoder = Decoder(model.eval(), max_rows, _cache_bytes(model))
+        else:
+            self._decoder = PlainDecoder(model.eval(), max_rows)
+        self._waiters: dict[Generation, asyncio.Future[None]] = {}
+        self._worker: asyncio.Task[None] | None = None
+
+    @classmethod
+    def load(cls, checkpoint: Checkpoint, dtype: str, max_rows: int) -> "LocalBackend":
+        device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        chat = load_chat(checkpoint)
+        model = load_model(checkpoint, pick_dtype(dtype, device)).to(device)
+        if checkpoint.base:
+            model = _for_inference(model)
+        return cls(model, chat, checkpoint.tuning, max_rows)
+
+    async def complete(self, request: Request) -> Reply:
+        [prompt] = self._chat.prompts([request.messages])
+        if len(prompt) >= self._context:
+            raise CallError(f"a prompt of {len(prompt):,} tokens does not fit the model's {self._context:,}")
+        max_tokens = min(request.max_tokens, self._context - len(prompt))
+        generation = Generation(prompt, max_tokens, request.temperature, random.Random(request.seed), self._ends)
+        waiter = self._waiters[generation] = asyncio.get_running_loop().create_future()
+        self._decoder.waiting.append(generation)
+        if self._worker is None or self._worker.done():
+            self._worker = asyncio.create_task(self._work())
+        await waiter
+        text = self._chat.reply([token for token in generation.tokens if token not in self._stops])
+        return Reply(text, len(prompt), len(generation.tokens), generation.finished)
+
+    def _ends(self, tokens: list[int]) -> bool:
+        return tokens[-1] in self._stops or self._chat.runs_on(tokens)
+
+    async def _work(self) -> None:
+        try:
+            while self._waiters:
+                for generation in self._decoder.step():
+                    if not (waiter := self._waiters.pop(generation)).cancelled():
+                        waiter.set_result(None)
+                for _ in range(8):  # enough turns of the loop for the chains just answered to ask again
+                    await asyncio.sleep(0)
+        except Exception as error:  # hand it to the callers, who would otherwise wait for ever
+            if isinstance(error, torch.OutOfMemoryError):
+                error = UserError("Out of memory. Lower --concurrency or --max_new_tokens.")
+            elif isinstance(error, FloatingPointError):
+                error = UserError(f"Cannot generate: {error}. Its weights may be damaged.")
+            self._decoder.waiting.clear()
+            self._decoder.running.clear()
+            while self._waiters:
+                if not (waiter := self._waiters.popitem()[1]).cancelled():
+                    waiter.set_exception(error)
+
+
+def _for_inference(adapted: PreTrainedModel) -> PreTrainedModel:
+    """Merging is faster, but in bfloat16 it rounds a small update away, so there the adapter stays apart."""
+    if adapted.dtype == torch.float32:
+        return adapted.merge_and_unload()
+    for name, parameter in adapted.named_parameters():
+        if "lora_" in name:
+            parameter.data = parameter.data.to(torch.bfloat16)  # as autocast did in training
+    return adapted.get_base_model()
+
+
+def _cache_bytes(model: PreTrainedModel) -> int:
+    if model.device.type == "cuda":
+        torch.cuda.empty_cache()
+        return int(0.7 * torch.cuda.mem_get_info(model.device)[0])
+    return max(_CPU_CACHE_BYTES, 3 * model.get_memory_footprint())

@@ -1,0 +1,61 @@
+"""Loading a checkpoint with Transformers, and what its architecture allows."""
+
+import torch
+from transformers import AutoModelForCausalLM, AutoTokenizer, PreTrainedConfig, PreTrainedModel
+from transformers.utils import logging
+
+from markovtune.backends.chat import Chat
+from markovtune.backends.checkpoints import Checkpoint
+from markovtune.console import err
+from markovtune.records import UserError
+
+# Tests compare each of these with its plain path. Nothing else is assumed to honour our masks and positions.
+FAST_ARCHITECTURES = frozenset({"gemma", "gpt2", "llama", "mistral", "olmo2", "qwen2", "qwen3", "smollm3"})
+
+
+def takes_fast_path(config: PreTrainedConfig) -> bool:
+    """Whether every layer is full attention that follows a given mask and given positions, and nothing else."""
+    layers = getattr(config, "layer_types", None)
+    full = set(layers) == {"full_attention"} if layers else not getattr(config, "sliding_window", None)
+    # These two rescale every position by the longest one in the batch.
+    rope = (getattr(config, "rope_parameters", None) or {}).get("rope_type") not in ("dynamic", "longrope")
+    causal = not getattr(config, "use_bidirectional_attention", False)
+    return config.model_type in FAST_ARCHITECTURES and full and rope and causal
+
+
+def context_length(config: PreTrainedConfig) -> int:
+    return getattr(config.get_text_config(), "max_position_embeddings", None) or 1 << 30
+
+
+def pick_dtype(name: str, device: torch.device) -> torch.dtype:
+    """For `auto`, bfloat16 only where it is native: emulated, it is slower than float32."""
+    if name != "auto":
+        return getattr(torch, name)
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if native else torch.float32
+
+
+def load_chat(checkpoint: Checkpoint) -> Chat:
+    if checkpoint.base and not checkpoint.has_tokenizer:
+        return load_chat(checkpoint.base)
+    try:
+        return Chat(AutoTokenizer.from_pretrained(checkpoint.name))
+    except (OSError, ValueError) as error:
+        raise UserError(f"Cannot load the tokenizer of {checkpoint.name}: {error}") from None
+
+
+def load_model(checkpoint: Checkpoint, dtype: torch.dtype, trainable: bool = False) -> PreTrainedModel:
+    """The model, or for an adapter the `PeftModel` over its base."""
+    if not err.is_terminal:
+        logging.disable_progress_bar()
+    if checkpoint.base:
+        from peft import PeftModel
+
+        return PeftModel.from_pretrained(load_model(checkpoint.base, dtype), checkpoint.name, is_trainable=trainable)
+    try:
+        return AutoModelForCausalLM.from_pretrained(checkpoint.name, dtype=dtype)
+    except (OSError, ValueError) as error:
+        raise UserError(f"Cannot load {checkpoint.name}: {error}") from None

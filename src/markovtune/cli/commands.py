@@ -1,0 +1,97 @@
+"""What each command runs and prints. Each imports its own machinery, so the others stay quick to start."""
+
+import json
+import os
+import shutil
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from markovtune import api
+from markovtune.config import (
+    Config,
+    EvalConfig,
+    ExportConfig,
+    GenerateConfig,
+    QuickstartConfig,
+    SftConfig,
+    ShowConfig,
+    SolveConfig,
+)
+from markovtune.console import out, printable
+from markovtune.records import UserError
+
+
+def _quickstart(config: QuickstartConfig) -> None:
+    from markovtune.quickstart import closing_words, quickstart
+
+    _report(api.wait(quickstart(config)))
+    # `make quickstart` runs from a virtual environment that the user has not activated.
+    program = "markovtune" if shutil.which("markovtune") else os.path.relpath(f"{sys.prefix}/bin/markovtune")
+    _say(closing_words(config, program))
+
+
+def _generate(config: GenerateConfig) -> None:
+    from markovtune.data_gen.generate import print_summary
+
+    print_summary(api.generate(**config.model_dump()))
+    _say(f"Read some with: markovtune show {config.output_dir}")
+
+
+def _show(config: ShowConfig) -> None:
+    from markovtune.cli.show import show_file
+
+    show_file(config)
+
+
+def _export(config: ExportConfig) -> None:
+    from markovtune.data_gen.render import read_trajectories, render
+
+    for trajectory in read_trajectories(config.file):
+        for example in render(trajectory, config):
+            completion = [{"role": "assistant", "content": example.completion}]
+            print(json.dumps({"prompt": example.prompt, "completion": completion}))
+
+
+def _sft(config: SftConfig) -> None:
+    results = api.sft(**config.model_dump())
+    if os.environ.get("RANK", "0") == "0":
+        loss = "" if results["validation_loss"] is None else f" Validation loss: {results['validation_loss']:.4f}."
+        _say(f"Trained on {results['training_tokens']:,} tokens, and saved to {config.output_dir}.{loss}")
+
+
+def _eval(config: EvalConfig) -> None:
+    _report(api.evaluate(**config.model_dump()))
+    _say(f"The figures are in {config.output_dir}/results.json. Read traces with: markovtune show {config.output_dir}")
+
+
+def _solve(config: SolveConfig) -> None:
+    from markovtune.cli.show import show_trace
+
+    trace = api.solve(**config.model_dump())
+    show_trace(api.first_state(config), trace)
+    if trace.answer is None:
+        raise UserError("The model gave no answer.")
+
+
+def _report(results: dict[str, Any]) -> None:
+    from markovtune.eval.table import print_results
+
+    print_results(results)
+    if errors := sum(row["errors"] for row in results["rows"]):
+        raise UserError(f"{errors} problems failed and are in no score. The same command again retries them.")
+
+
+def _say(text: str) -> None:
+    out.print(printable(text), soft_wrap=True)
+
+
+COMMANDS: dict[type[Config], Callable[[Any], None]] = {
+    QuickstartConfig: _quickstart,
+    GenerateConfig: _generate,
+    ShowConfig: _show,
+    ExportConfig: _export,
+    SftConfig: _sft,
+    EvalConfig: _eval,
+    SolveConfig: _solve,
+}

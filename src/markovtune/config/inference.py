@@ -1,0 +1,61 @@
+"""Settings of the commands that run methods on models."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from markovtune.config.base import Config, RunConfig
+from markovtune.config.data import TaskConfig
+from markovtune.records import Kind
+
+SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+class InferenceConfig(Config):
+    """How methods call a model."""
+
+    temperature: float | None = Field(None, ge=0, description="For every method. By default aot has 1, the rest 0.")
+    max_new_tokens: int = Field(1024, gt=0, description="Longest reply to one call.")
+    max_transitions: int | None = Field(None, gt=0, description="Longest chain. By default 3 for aot, 64 for markov.")
+    dtype: Literal["auto", "bfloat16", "float32"] = Field(
+        "auto", description="Precision of a local model. auto: bfloat16 where the hardware has it."
+    )
+    concurrency: int = Field(64, gt=0, description="Calls in flight at once.")
+    seed: int = Field(0, ge=0, description="Seed of all randomness.")
+
+
+class EvalConfig(RunConfig, TaskConfig, InferenceConfig):
+    """Score models and methods side by side."""
+
+    command = "eval"
+    free_on_resume = RunConfig.free_on_resume | {"concurrency"}
+
+    models: list[str] = Field(min_length=1, description="Hub ids, folders or adapters.")
+    tasks: list[str] = Field(min_length=1, description="Names, or NAME:FILE for a local copy.")
+    methods: list[str] | None = Field(
+        None, min_length=1, description="Run each on every model. By default a model's own format, or cot."
+    )
+
+
+class SolveConfig(InferenceConfig):
+    """Answer one question, and print the states as they shrink."""
+
+    command = "solve"
+    positional = "question"
+
+    question: str = Field(pattern=r"\S", description="The question.")
+    model: str = Field(description="A hub id, a folder or an adapter.")
+    method: str | None = Field(None, description="By default the model's own format, or markov.")
+    context: str = Field("", description="Text that the question is about.")
+    kind: Kind | None = Field(None, description="Kind of answer. By default the one the model was tuned on, or math.")
+
+
+class QuickstartConfig(RunConfig):
+    """Generate, tune and evaluate on a synthetic task, with no GPU, key or data set."""
+
+    command = "quickstart"
+
+    output_dir: str = Field("runs/quickstart", min_length=1, description="The run's folder.")
+    model_name_or_path: str = Field(SMALL_MODEL, description="The model to tune.")
+    max_train_tokens: int = Field(120_000, gt=0, description="Training tokens for each of the two tuned models.")
+    problems_per_depth: int = Field(50, gt=0, description="Test problems at each of 2, 4, 8 and 16 hops.")

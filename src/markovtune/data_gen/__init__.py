@@ -1,0 +1,1 @@
+"""Sources of trajectories, and their rendering to training examples."""

@@ -1,0 +1,1 @@
+"""GSM8K trajectories from the calculator marks in its solutions, with no teacher."""

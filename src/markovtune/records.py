@@ -1,0 +1,198 @@
+"""The vocabulary that every stage shares, and that is stored on disk."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import Literal, TypedDict
+
+FORMAT_VERSION = 1
+
+Kind = Literal["math", "qa"]
+Metric = Literal["math", "f1", "name"]
+Format = Literal["markov", "cot", "direct"]
+Form = Literal["edit", "rewrite"]
+
+
+class UserError(Exception):
+    """Bad input or a bad set-up. The message names the cause, and commands print it without a traceback."""
+
+
+class Message(TypedDict):
+    role: str
+    content: str
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    id: int
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class State:
+    """All that a model sees. `spec` fixes the answer's shape (options, a signature) and is never contracted."""
+
+    question: str
+    passages: tuple[Passage, ...] = ()
+    spec: str = ""
+
+    @property
+    def size(self) -> int:
+        """Length in words."""
+        return len(self.question.split()) + sum(len(passage.text.split()) for passage in self.passages)
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """What a method is given. There is no way from here to the gold answer."""
+
+    state: State
+    kind: Kind
+
+    def at(self, state: State) -> "Question":
+        return replace(self, state=state)
+
+
+@dataclass(frozen=True, slots=True)
+class Gold:
+    metric: Metric
+    answers: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    id: str
+    question: Question
+    gold: Gold
+    depth: int | None = None
+    solution: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    """A sub-question. `needs` holds the 1-based numbers of earlier nodes; a node with none is independent."""
+
+    question: str
+    answer: str = ""
+    needs: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    """Put `new` in place of the span `old`. An empty `old` adds a fact, and an empty `new` removes the span."""
+
+    old: str
+    new: str
+
+
+@dataclass(frozen=True, slots=True)
+class Contraction:
+    """The next question, the edits that made it (none for a rewrite), and the ids of the dropped passages."""
+
+    question: str
+    edits: tuple[Edit, ...] = ()
+    drop: tuple[int, ...] = ()
+
+    def after(self, state: State) -> State:
+        return State(self.question, tuple(p for p in state.passages if p.id not in self.drop), state.spec)
+
+
+class Stop(StrEnum):
+    """Why a chain ended."""
+
+    ANSWERED = "answered"
+    ATOMIC = "atomic"
+    JUDGE = "judge"
+    STEP_LIMIT = "step_limit"
+    REPEATED_STATE = "repeated_state"
+    MALFORMED_DAG = "malformed_dag"
+    BAD_EDIT = "bad_edit"
+    NO_CONTRACTION = "no_contraction"
+    NO_VERDICT = "no_verdict"
+    NO_ANSWER = "no_answer"
+    TOKEN_LIMIT = "token_limit"
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """AoT's three candidate answers, and the one that won."""
+
+    current: str | None
+    dag: str | None
+    contracted: str | None
+    picked: Literal["current", "dag", "contracted"]
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """One transition. `answer` is the chain's answer if it ends here, and `stop` is set if it must."""
+
+    dag: tuple[Node, ...] = ()
+    contraction: Contraction | None = None
+    answer: str | None = None
+    verdict: Verdict | None = None
+    stop: Stop | None = None
+    detail: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """One request to a model. `finished` is false when the token limit cut the reply short."""
+
+    role: str
+    text: str
+    prompt_tokens: int
+    completion_tokens: int
+    finished: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Trace:
+    steps: tuple[Step, ...]
+    answer: str | None
+    stop: Stop
+    calls: tuple[Call, ...] = ()
+
+
+def states(start: State, steps: Iterable[Step]) -> list[State]:
+    """`start`, then the state that each contraction led to."""
+    found = [start]
+    for step in steps:
+        if step.contraction:
+            found.append(step.contraction.after(found[-1]))
+    return found
+
+
+@dataclass(frozen=True, slots=True)
+class Trajectory:
+    """A checked chain to train on: one line of `trajectories.jsonl`."""
+
+    task: str
+    source: str
+    problem: Problem
+    trace: Trace
+    format_version: int = FORMAT_VERSION
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    """One model's graded try at one problem: one line of `traces.jsonl`."""
+
+    model: str
+    method: str
+    task: str
+    problem: Problem
+    trace: Trace
+    score: float
+    format_version: int = FORMAT_VERSION
+
+
+@dataclass(frozen=True, slots=True)
+class Tuning:
+    """What a checkpoint was trained to write: its `markovtune.json`."""
+
+    format: Format
+    contraction: Form = "edit"
+    dag: bool = False
+    kind: Kind = "math"
+    format_version: int = FORMAT_VERSION

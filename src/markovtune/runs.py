@@ -1,0 +1,93 @@
+"""A run's folder: the resolved config, what went in, and the results. The same command again resumes it."""
+
+import json
+import platform
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import yaml
+from filelock import FileLock, Timeout
+
+from markovtune.config import RunConfig
+from markovtune.jsonl import parse_json
+from markovtune.records import FORMAT_VERSION, UserError
+
+_PACKAGES = ("markovtune", "torch", "transformers", "trl", "peft", "accelerate", "datasets", "math-verify")
+_WORK = ("results.json", "trajectories.jsonl", "traces*.jsonl", "*.safetensors", "checkpoint-*", "*/run.json")
+
+
+@contextmanager
+def open_run(config: RunConfig, inputs: Mapping[str, str] | None = None) -> Iterator[Path]:
+    """Claim `config.output_dir`. `inputs` fingerprints the data and weights, which may change under one name."""
+    folder = Path(config.output_dir)
+    if folder.exists() and not folder.is_dir():
+        raise UserError(f"--output_dir {folder} is a file. Name a folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / ".lock", timeout=0)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise UserError(f"Another process is writing to {folder}.") from None
+    try:
+        _claim(folder, config, dict(inputs or {}))
+        yield folder
+    finally:
+        lock.release()
+
+
+def write_results(folder: Path, results: Mapping[str, Any]) -> dict[str, Any]:
+    stamped = {"format_version": FORMAT_VERSION, **results}
+    write_whole(folder / "results.json", json.dumps(stamped, indent=2))
+    return stamped
+
+
+def read_results(folder: Path) -> dict[str, Any] | None:
+    path = folder / "results.json"
+    return parse_json(path.read_text(encoding="utf-8"), str(path)) if path.exists() else None
+
+
+def write_whole(path: Path, text: str) -> None:
+    """Write so that a kill leaves the old file or the new one, never half of either."""
+    partial = path.with_name(f".{path.name}.partial")
+    partial.write_text(text.rstrip("\n") + "\n", encoding="utf-8")
+    partial.replace(path)
+
+
+def _claim(folder: Path, config: RunConfig, inputs: dict[str, str]) -> None:
+    record = folder / "run.json"
+    started = any(path.stat().st_size for pattern in _WORK for path in folder.glob(pattern))
+    settings = config.model_dump(mode="json")
+    if not record.exists():
+        if started or (folder / "config.yaml").exists():
+            raise UserError(f"{folder} holds files that this run would overwrite. Choose another --output_dir.")
+    elif started:
+        _check_same(folder, parse_json(record.read_text(encoding="utf-8"), str(record)), config, inputs)
+        return
+    run = {
+        "format_version": FORMAT_VERSION,
+        "command": config.command,
+        "seed": config.seed,
+        "config": settings,
+        "inputs": inputs,
+        "versions": {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES},
+    }
+    write_whole(record, json.dumps(run, indent=2))
+    write_whole(folder / "config.yaml", yaml.safe_dump(settings, sort_keys=False))
+
+
+def _check_same(folder: Path, run: dict[str, Any], config: RunConfig, inputs: dict[str, str]) -> None:
+    if run["command"] != config.command:
+        raise UserError(f"{folder} holds a run of `{run['command']}`. Choose another --output_dir.")
+    # A setting that is newer than the run had its default then.
+    before = {name: field.default for name, field in type(config).model_fields.items()} | run["config"]
+    changes = [
+        f"{key}: {before[key]!r} then, {value!r} now"
+        for key, value in config.model_dump(mode="json").items()
+        if key not in config.free_on_resume and before[key] != value
+    ] or [f"the contents of {name}" for name, value in inputs.items() if run["inputs"].get(name) != value]
+    if changes:
+        listed = "".join(f"\n  {change}" for change in changes)
+        raise UserError(f"{folder} holds a run that differs in:{listed}\nUndo that, or choose another --output_dir.")

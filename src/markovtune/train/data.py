@@ -1,0 +1,71 @@
+"""From trajectories to tokenised examples, split by problem."""
+
+import math
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from markovtune.backends.chat import Chat
+from markovtune.config import SftConfig
+from markovtune.console import err, progress
+from markovtune.data_gen.render import read_trajectories, render
+from markovtune.records import Kind, UserError
+from markovtune.seeds import derive_seed
+from markovtune.train.packing import Tokens
+
+MAX_DROPPED_SHARE = 0.1
+MAX_VALIDATION_PROBLEMS = 200
+
+
+@dataclass(frozen=True)
+class Data:
+    """Each inner list holds the examples of one problem."""
+
+    train: list[list[Tokens]]
+    validation: list[list[Tokens]]
+    too_long: int
+    kind: Kind
+
+
+def load_data(config: SftConfig, chat: Chat, max_length: int) -> Data:
+    groups: defaultdict[int, list[Tokens]] = defaultdict(list)
+    contexts: dict[int, int] = {}
+    kinds: Counter[Kind] = Counter()
+    total = too_long = 0
+    trajectories = read_trajectories(config.dataset_name)
+    with progress("tokenise", None) as advance:
+        while batch := list(islice(trajectories, 256)):
+            examples, keys = [], []
+            for trajectory in batch:
+                question = trajectory.problem.question
+                rendered = render(trajectory, config)
+                examples += rendered
+                # By text, not id: several trajectories of one problem must not straddle the split.
+                context = derive_seed(config.seed, [passage.text for passage in question.state.passages])
+                key = derive_seed(context, question.state.question)
+                contexts[key] = context
+                keys += [key] * len(rendered)
+                kinds[question.kind] += 1
+                advance()
+            prompts = chat.prompts([example.prompt for example in examples])
+            completions = chat.completions([example.completion for example in examples])
+            for key, prompt, completion in zip(keys, prompts, completions, strict=True):
+                total += 1
+                if len(prompt) + len(completion) > max_length:
+                    too_long += 1
+                else:
+                    groups[key].append(Tokens(np.array(prompt + completion, np.int32), len(prompt), key))
+    if not total:
+        raise UserError(f"{config.dataset_name} holds no trajectories.")
+    if too_long:
+        message = f"{too_long:,} of {total:,} examples are longer than {max_length:,} tokens."
+        if too_long > MAX_DROPPED_SHARE * total:
+            raise UserError(f"{message} Raise --max_length, or use a model with a longer context.")
+        err.print(f"{message} They are left out.")
+    shuffled = sorted(groups)
+    held = min(math.ceil(config.validation_fraction * len(shuffled)), MAX_VALIDATION_PROBLEMS, len(shuffled) - 1)
+    # Problems about the same passages lie side by side, so that a pack holds those passages once.
+    train = [groups[key] for key in sorted(shuffled[held:], key=contexts.__getitem__)]
+    return Data(train, [groups[key] for key in shuffled[:held]], too_long, kinds.most_common(1)[0][0])

@@ -1,0 +1,50 @@
+"""Which packs each step trains on. It is known in advance, so budgets and counts survive a resume exactly."""
+
+import random
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count, islice
+
+from markovtune.seeds import derive_seed
+from markovtune.train.packing import Pack
+
+
+@dataclass(frozen=True)
+class Schedule:
+    packs: list[Pack]
+    per_step: int  # over all ranks and accumulation steps
+    seed: int
+
+    @property
+    def steps_per_epoch(self) -> int:
+        return -(-len(self.packs) // self.per_step)
+
+    def order(self, epoch: int) -> list[int]:
+        """Indices of the packs, shuffled. -1, an empty pack, fills the last step so that no rank repeats one."""
+        indices = list(range(len(self.packs)))
+        random.Random(derive_seed(self.seed, "epoch", epoch)).shuffle(indices)
+        return indices + [-1] * (-len(indices) % self.per_step)
+
+    def steps(self) -> Iterator[list[Pack]]:
+        for epoch in count():
+            order = self.order(epoch)
+            for start in range(0, len(order), self.per_step):
+                yield [self.packs[index] for index in order[start : start + self.per_step] if index >= 0]
+
+    def steps_within(self, tokens: int) -> int:
+        """The most steps that forward no more than `tokens`."""
+        steps, taken = self.steps(), 0
+        while (tokens := tokens - sum(pack.size for pack in next(steps))) >= 0:
+            taken += 1
+        return taken
+
+    def totals(self, steps: int) -> dict[str, int]:
+        packs = [pack for step in islice(self.steps(), steps) for pack in step]
+        return {
+            "steps": steps,
+            "training_tokens": sum(pack.size for pack in packs),
+            "unshared_tokens": sum(len(example.ids) for pack in packs for example in pack.examples),
+            "target_tokens": sum(pack.targets for pack in packs),
+            "examples_seen": sum(len(pack.examples) for pack in packs),
+            "problems_seen": len({example.problem for pack in packs for example in pack.examples}),
+        }

@@ -1,0 +1,35 @@
+import os
+
+os.environ.update(
+    HF_HUB_DISABLE_TELEMETRY="1", HF_HUB_OFFLINE="1", WANDB_MODE="offline", WANDB_ERROR_REPORTING="false", COLUMNS="200"
+)
+
+import pytest
+from helpers import SHARED_DATA
+from hypothesis import settings
+
+import markovtune
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    if not SHARED_DATA.is_dir():
+        pytest.skip("the benchmark records in ../shared/data are missing")
+    return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def hops_data(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("hops")
+    markovtune.generate(task="hops", limit=40, output_dir=folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_llama(tmp_path_factory):
+    import tiny
+
+    return tiny.save("llama", tmp_path_factory.mktemp("llama"))

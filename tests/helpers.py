@@ -1,0 +1,42 @@
+"""A scripted model, and other small things that many tests use."""
+
+import asyncio
+import json
+from pathlib import Path
+
+from markovtune.backends.types import Reply
+from markovtune.config import InferenceConfig
+from markovtune.methods.catalog import run_method
+
+ROOT = Path(__file__).parent.parent
+SHARED_DATA = ROOT.parent / "shared" / "data"
+
+
+class Scripted:
+    """Gives the listed replies in turn, or whatever a function makes of the request."""
+
+    def __init__(self, replies, tuning=None):
+        self.replies, self.tuning, self.requests = replies, tuning, []
+
+    async def complete(self, request):
+        self.requests.append(request)
+        reply = self.replies(request) if callable(self.replies) else self.replies[len(self.requests) - 1]
+        return (
+            reply if isinstance(reply, Reply) else Reply(reply, len(str(request.messages).split()), len(reply.split()))
+        )
+
+    def prompt(self, index):
+        return self.requests[index].messages[-1]["content"]
+
+
+def run(method, question, backend, **settings):
+    return asyncio.run(run_method(method, question, backend, InferenceConfig(**settings), 0))
+
+
+def read_lines(path):
+    return [json.loads(line) for line in Path(path).read_text().splitlines()]
+
+
+def write_lines(path, rows):
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path

@@ -1,0 +1,110 @@
+import asyncio
+import random
+from collections import Counter
+
+import pytest
+import tiny
+import torch
+
+from markovtune.backends.chat import Chat
+from markovtune.backends.decoder import Decoder
+from markovtune.backends.local import LocalBackend
+from markovtune.backends.sampling import Generation, sample
+from markovtune.backends.types import Request
+
+USER = [{"role": "user", "content": "Hello"}]
+
+
+def greedy(model, prompt, count):
+    """One token at a time, with no cache, batch or mask."""
+    ids = list(prompt)
+    with torch.no_grad():
+        for _ in range(count):
+            ids.append(int(model(input_ids=torch.tensor([ids], device=model.device)).logits[0, -1].argmax()))
+    return ids[len(prompt) :]
+
+
+def ask(backend, requests):
+    async def together():
+        return await asyncio.gather(*map(backend.complete, requests))
+
+    return asyncio.run(together())
+
+
+def request(text, temperature=0.0, max_tokens=6, seed=0):
+    return Request([{"role": "user", "content": text}], temperature, max_tokens, seed)
+
+
+@pytest.mark.parametrize(("architecture", "memory"), [*((name, 1 << 24) for name in tiny.FAST), ("llama", 1 << 19)])
+def test_rows_that_join_leave_and_share_prefixes_decode_as_they_would_alone(architecture, memory):
+    model, rng = tiny.model(architecture).double().eval(), random.Random(0)
+    decoder = Decoder(model, max_rows=5, memory_bytes=memory)
+    decoder._chunk = 96
+    stems = [rng.choices(range(tiny.VOCABULARY), k=length) for length in (1, 50, 130)]
+    prompts = [rng.choice(stems) + rng.choices(range(tiny.VOCABULARY), k=rng.choice([0, 2, 9])) for _ in range(16)]
+    generations = [Generation(prompt, rng.choice([1, 3, 8]), 0.0, rng, lambda _: False) for prompt in prompts]
+    generations[0].max_tokens = 70  # outgrows the buffer
+    forwarded = []
+    hook = model.register_forward_pre_hook(
+        lambda _, args, kwargs: forwarded.append(kwargs["input_ids"]), with_kwargs=True
+    )
+    decoder.waiting.extend(generations)
+    while decoder.waiting or decoder.running:
+        decoder.step()
+    hook.remove()
+    assert [g.tokens for g in generations] == [greedy(model, g.prompt, g.max_tokens) for g in generations]
+    assert max(len(ids) for ids in forwarded) > 1
+    assert sum(ids.numel() for ids in forwarded) < sum(map(len, prompts))
+
+
+@pytest.mark.parametrize("architecture", ["llama", *tiny.PLAIN])
+def test_the_checkpoints_sampling_settings_never_apply(architecture):
+    model, chat = tiny.model(architecture).eval(), Chat(tiny.tokenizer())
+    model.generation_config.update(do_sample=True, top_k=1, repetition_penalty=9.0)
+    requests = [request("Who? " * count) for count in (1, 7, 3)]
+    expected = [chat.reply(greedy(model, ids, 6)) for ids in chat.prompts([r.messages for r in requests])]
+    backend = LocalBackend(model, chat, None, 8)
+    assert [reply.text for reply in ask(backend, requests)] == expected
+    draws = [reply.text for reply in ask(backend, [request("Who?", 1.0, seed=seed) for seed in range(5)])]
+    assert len(set(draws)) == 5
+    assert ask(backend, [request("Who?", 1.0, seed=3)])[0].text == draws[3]
+
+
+def test_sampling_follows_the_whole_softmax():
+    logits = torch.linspace(0, 2, 100)
+    generations = [Generation([0], 1, 0.5, random.Random(seed), lambda _: False) for seed in range(20_000)]
+    sample(logits.expand(len(generations), -1), generations)
+    counts = Counter(generation.tokens[0] // 10 for generation in generations)
+    expected = (logits / 0.5).softmax(0).view(10, 10).sum(1).tolist()
+    assert [counts[decile] / len(generations) for decile in range(10)] == pytest.approx(expected, abs=0.01)
+
+
+def test_generation_stops_on_the_token_that_training_ends_with():
+    model, chat = tiny.model("llama"), Chat(tiny.tokenizer())
+    end = chat.completions(["Hi"])[0][-1]
+    assert chat.tokenizer.decode([end]) == "<|end|>"
+    model.lm_head.register_forward_hook(lambda _, args, logits: logits.index_fill(-1, torch.tensor([end]), 99.0))
+    [reply] = ask(LocalBackend(model, chat, None, 1), [request("Hello")])
+    assert (reply.text, reply.completion_tokens, reply.finished) == ("", 1, True)
+
+
+@pytest.mark.parametrize("template", [tiny.TEMPLATE, None])
+def test_a_prompt_has_one_bos_with_or_without_a_template(template):
+    chat = Chat(tiny.tokenizer(template))
+    [ids] = chat.prompts([USER])
+    assert ids[0] == 0 and ids.count(0) == 1
+    assert chat.completions(["Hi"])[0][-1] == (4 if template else 1)
+
+
+def test_thinking_survives_templates_that_strip_it_or_open_it():
+    stripping = Chat(tiny.tokenizer(tiny.TEMPLATE.replace("m.content", "m.content.split('</think>')[-1]")))
+    assert stripping.reply(stripping.completions(["<think>a</think>b"])[0][:-1]) == "<think>a</think>b"
+    opening = Chat(tiny.tokenizer(tiny.TEMPLATE.replace("<|assistant|>{%", "<|assistant|><think>{%")))
+    assert opening.reply(opening.completions(["b"])[0][:-1]) == "<think></think>\n\nb"
+
+
+def test_a_failure_reaches_every_caller():
+    model = tiny.model("llama")
+    model.lm_head.weight.data.fill_(torch.nan)
+    with pytest.raises(Exception, match="not finite"):
+        ask(LocalBackend(model, Chat(tiny.tokenizer()), None, 2), [request("a")] * 5)
