@@ -18,10 +18,16 @@ NAMES = (
     *("Michael", "Paul", "Peter", "Robert", "Sam", "Sarah", "Simon", "Tom"),
 )
 RELATIONS = ("boss", "coach", "dentist", "doctor", "lawyer", "mentor", "teacher", "tutor")
-LINKS = ("{person}'s {relation}", "the {relation} of {person}")
 # The person always follows the link. A 135M model learns the reverse ("Paul is Mary's boss") far more slowly.
 FACTS = ("{link} is {other}.", "{link} is called {other}.", "{link} is named {other}.", "{link} has the name {other}.")
-ASKS = ("Who is {}?", "Name {}.", "Which person is {}?", "Tell me who {} is.")
+ASKS = (
+    "Who is {person}'s {relation}?",
+    "Who is the {relation} of {person}?",
+    "Name {person}'s {relation}.",
+    "Which person is {person}'s {relation}?",
+    "Tell me who {person}'s {relation} is.",
+    "Give the name of the {relation} of {person}.",
+)
 
 
 def problem(seed: int, split: str, index: int, depth: int) -> Problem:
@@ -29,22 +35,21 @@ def problem(seed: int, split: str, index: int, depth: int) -> Problem:
     rng = random.Random(derive_seed(seed, "hops", split, index // QUESTIONS_PER_WORLD if split == "train" else index))
     people = rng.sample(NAMES, PEOPLE)
     world = {relation: _derangement(people, rng) for relation in rng.sample(RELATIONS, 2)}
-    link = rng.choice(LINKS)
     facts = [
-        _capital(rng.choice(FACTS).format(link=link.format(person=person, relation=relation), other=other))
+        rng.choice(FACTS).format(link=f"{person}'s {relation}", other=other)
         for relation, pairs in world.items()
         for person, other in pairs.items()
     ]
     rng.shuffle(facts)
 
     rng = random.Random(derive_seed(seed, "hops question", split, index))
-    person = phrase = rng.choice(people)
-    lines = []
-    for relation in rng.choices(list(world), k=depth):
-        lines.append(_capital(f"{link.format(person=person, relation=relation)} is {world[relation][person]}."))
-        phrase = link.format(person=phrase, relation=relation)
+    start = person = rng.choice(people)
+    path, lines = rng.choices(list(world), k=depth), []
+    for relation in path:
+        lines.append(f"{person}'s {relation} is {world[relation][person]}.")
         person = world[relation][person]
-    state = State(rng.choice(ASKS).format(phrase), (Passage(1, " ".join(facts)),))
+    ask = rng.choice(ASKS).format(person="'s ".join([start, *path[:-1]]), relation=path[-1])
+    state = State(ask, (Passage(1, " ".join(facts)),))
     return Problem(f"hops/{split}/{index}", Question(state, "qa"), Gold("name", (person,)), depth, "\n".join(lines))
 
 
@@ -59,7 +64,3 @@ def _derangement(people: list[str], rng: random.Random) -> dict[str, str]:
         pairs = dict(zip(people, rng.sample(people, len(people)), strict=True))
         if all(person != other for person, other in pairs.items()):
             return pairs
-
-
-def _capital(sentence: str) -> str:
-    return sentence[0].upper() + sentence[1:]
