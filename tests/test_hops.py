@@ -27,7 +27,7 @@ def solve_by_words(state):
         (person, other), (relation,) = pick(sentence, hops.NAMES), pick(sentence, hops.RELATIONS)
         table[person, relation] = other
     (person,), path = pick(state.question, hops.NAMES), pick(state.question, hops.RELATIONS)
-    for relation in [*path[1:], path[0]] if " of " in state.question else path:
+    for relation in path:
         person = table[person, relation]
     return person, len(path)
 

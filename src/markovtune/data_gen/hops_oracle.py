@@ -6,13 +6,12 @@ from markovtune.methods.edits import contract
 from markovtune.records import Edit, Node, State, Step
 from markovtune.tasks.hops import FACTS, NAMES, RELATIONS
 
-_RELATION = "|".join(RELATIONS)
-_PATH = re.compile(rf"(?:the ({_RELATION}) of )?\b({'|'.join(NAMES)})\b((?:'s (?:{_RELATION}))*)")
+_PATH = re.compile(rf"\b(?:{'|'.join(NAMES)})(?:'s (?:{'|'.join(RELATIONS)}))+")
 
 
 async def transition(state: State) -> Step:
-    [(outermost, start, inner)] = _PATH.findall(state.question)
-    first, *rest = [*re.findall(_RELATION, inner), *re.findall(_RELATION, outermost)]
+    [path] = _PATH.findall(state.question)
+    start, first, *rest = path.split("'s ")
     link = f"{start}'s {first}"
     facts = "|".join(rf"\b{fact[:-1].format(link=link, other='([A-Z][a-z]+)')}\." for fact in FACTS)
     [person] = ["".join(groups) for groups in re.findall(facts, state.passages[0].text)]

@@ -13,21 +13,14 @@ from markovtune.seeds import derive_seed
 PEOPLE = 6
 QUESTIONS_PER_WORLD = 4
 NAMES = (
-    *("Adam", "Alex", "Alice", "Anna", "Ben", "Bob", "Carl", "Charles", "Daniel", "David", "Elizabeth", "Emily"),
-    *("Frank", "George", "Henry", "Jack", "James", "Jane", "John", "Lily", "Maria", "Mark", "Mary", "Max"),
-    *("Michael", "Paul", "Peter", "Robert", "Sam", "Sarah", "Simon", "Tom"),
+    *("Adam", "Alice", "Bob", "Charles", "David", "Emily", "Frank", "George", "Henry", "Jack", "Lily", "Mary"),
+    *("Michael", "Paul", "Robert", "Rose", "Sarah", "Simon", "Tom", "Victor"),
 )
 RELATIONS = ("boss", "coach", "dentist", "doctor", "lawyer", "mentor", "teacher", "tutor")
-# The person always follows the link. A 135M model learns the reverse ("Paul is Mary's boss") far more slowly.
+# Every wording puts a link before its person. A 135M model is far slower to learn the reverse ("Paul is Mary's boss"),
+# and loses its place in a long "the boss of the coach of ...".
 FACTS = ("{link} is {other}.", "{link} is called {other}.", "{link} is named {other}.", "{link} has the name {other}.")
-ASKS = (
-    "Who is {person}'s {relation}?",
-    "Who is the {relation} of {person}?",
-    "Name {person}'s {relation}.",
-    "Which person is {person}'s {relation}?",
-    "Tell me who {person}'s {relation} is.",
-    "Give the name of the {relation} of {person}.",
-)
+ASKS = ("Who is {}?", "Name {}.", "Which person is {}?", "Tell me who {} is.", "Do you know who {} is?")
 
 
 def problem(seed: int, split: str, index: int, depth: int) -> Problem:
@@ -48,7 +41,7 @@ def problem(seed: int, split: str, index: int, depth: int) -> Problem:
     for relation in path:
         lines.append(f"{person}'s {relation} is {world[relation][person]}.")
         person = world[relation][person]
-    ask = rng.choice(ASKS).format(person="'s ".join([start, *path[:-1]]), relation=path[-1])
+    ask = rng.choice(ASKS).format("'s ".join([start, *path]))
     state = State(ask, (Passage(1, " ".join(facts)),))
     return Problem(f"hops/{split}/{index}", Question(state, "qa"), Gold("name", (person,)), depth, "\n".join(lines))
 
