@@ -5,7 +5,8 @@ os.environ.update(
 )
 
 import pytest
-from helpers import SHARED_DATA
+from helpers import SHARED_DATA, write_lines
+from markovtune.tasks.code.sandbox import require_sandbox
 from hypothesis import settings
 
 import markovtune
@@ -33,3 +34,17 @@ def tiny_llama(tmp_path_factory):
     import tiny
 
     return tiny.save("llama", tmp_path_factory.mktemp("llama"))
+
+
+@pytest.fixture(scope="session")
+def sandbox():
+    try:
+        require_sandbox()
+    except markovtune.UserError as error:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
+
+
+@pytest.fixture
+def sums(tmp_path):
+    """Twenty problems whose answer is the number in the question."""
+    return write_lines(tmp_path / "sums.jsonl", [{"question": f"Say {n}.", "answer": n} for n in range(20)])

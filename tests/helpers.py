@@ -6,7 +6,7 @@ from pathlib import Path
 
 from markovtune.backends.types import Reply
 from markovtune.config import InferenceConfig
-from markovtune.methods.catalog import run_method
+from markovtune.methods.catalog import plan, run_method
 
 ROOT = Path(__file__).parent.parent
 SHARED_DATA = ROOT.parent / "shared" / "data"
@@ -30,7 +30,8 @@ class Scripted:
 
 
 def run(method, question, backend, **settings):
-    return asyncio.run(run_method(method, question, backend, InferenceConfig(**settings), 0))
+    config = InferenceConfig(**settings)
+    return asyncio.run(run_method(plan(method, config), question, backend, config, 0))
 
 
 def read_lines(path):

@@ -42,22 +42,24 @@ def evaluate(**settings: Any) -> dict[str, Any]:
 def solve(question: str, **settings: Any) -> Trace:
     """Answer one question. The trace's `answer` is None if the model gave none."""
     config = SolveConfig.resolve({"question": question, **settings})
-    from markovtune.backends.checkpoints import find_checkpoint
+    from markovtune.backends.models import find_model
     from markovtune.backends.types import CallError
-    from markovtune.methods.catalog import check_method, run_method
+    from markovtune.methods.catalog import plan, run_method
 
-    checkpoint = find_checkpoint(config.model)
-    tuning = checkpoint.tuning
-    method = config.method or (tuning.format if tuning else "markov")
-    check_method(method)
-    asked = Question(first_state(config), config.kind or (tuning.kind if tuning else "math"))
-    from markovtune.backends.local import LocalBackend
+    source = find_model(config.model)
+    method = plan(config.method or (source.tuning.format if source.tuning else "markov"), config)
+    if method.searches:
+        raise UserError("aflow must first search on problems with answers, so it runs under `markovtune eval` only.")
+    asked = Question(first_state(config), config.kind or (source.tuning.kind if source.tuning else "math"))
 
-    backend = LocalBackend.load(checkpoint, config.dtype, config.concurrency)
+    async def run() -> Trace:
+        async with source.open(config) as backend:
+            return await run_method(method, asked, backend, config, config.seed)
+
     try:
-        return wait(run_method(method, asked, backend, config, config.seed))
+        return wait(run())
     except CallError as error:
-        raise UserError(f"The model could not be asked: {error}.") from None
+        raise UserError(f"The model could not be asked: {error}") from None
 
 
 def first_state(config: SolveConfig) -> State:

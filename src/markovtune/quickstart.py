@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from markovtune.backends.checkpoints import Checkpoint, find_checkpoint
-from markovtune.backends.weights import load_model, pick_dtype
+from markovtune.backends.weights import load_model, own_device, pick_dtype
 from markovtune.config import EvalConfig, GenerateConfig, QuickstartConfig, SftConfig
 from markovtune.console import err
 from markovtune.data_gen.generate import generate
@@ -77,7 +77,7 @@ def closing_words(config: QuickstartConfig, program: str) -> str:
 @torch.no_grad()
 def _seconds(config: QuickstartConfig, checkpoint: Checkpoint) -> float:
     """An estimate from the speed of this model on this machine."""
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    device = own_device()
     model = load_model(checkpoint, pick_dtype("auto", device)).to(device)
     ids = torch.zeros((2, 192), dtype=torch.long, device=device)
     times = []

@@ -7,14 +7,22 @@ from typing import Literal, TypedDict
 
 FORMAT_VERSION = 1
 
-Kind = Literal["math", "qa"]
-Metric = Literal["math", "f1", "name"]
+Kind = Literal["math", "qa", "choice", "code"]
+Metric = Literal["math", "f1", "hotpot_f1", "exact", "choice", "name", "code"]
 Format = Literal["markov", "cot", "direct"]
 Form = Literal["edit", "rewrite"]
 
 
 class UserError(Exception):
     """Bad input or a bad set-up. The message names the cause, and commands print it without a traceback."""
+
+
+class GraderError(Exception):
+    """The grader itself failed. That says nothing about the answer, so it never becomes a score."""
+
+
+class GraderLimit(Exception):
+    """The answer used up the grader's time or memory. It scores 0."""
 
 
 class Message(TypedDict):
@@ -43,11 +51,34 @@ class State:
 
 
 @dataclass(frozen=True, slots=True)
+class Case:
+    input: str
+    output: str
+
+
+@dataclass(frozen=True, slots=True)
+class Tests:
+    """Asserts to run after `setup`, or cases. A case is fed to standard input, or to the method `function`."""
+
+    __test__ = False  # not for pytest to collect
+
+    asserts: tuple[str, ...] = ()
+    setup: str = ""
+    cases: tuple[Case, ...] = ()
+    function: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Question:
-    """What a method is given. There is no way from here to the gold answer."""
+    """What a method is given. There is no way from here to the gold answer.
+
+    `cuttable` says that the benchmark's own runner cuts the middle out of a prompt that does not fit.
+    """
 
     state: State
     kind: Kind
+    public_tests: Tests | None = None
+    cuttable: bool = False
 
     def at(self, state: State) -> "Question":
         return replace(self, state=state)
@@ -56,7 +87,8 @@ class Question:
 @dataclass(frozen=True, slots=True)
 class Gold:
     metric: Metric
-    answers: tuple[str, ...]
+    answers: tuple[str, ...] = ()
+    tests: Tests | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,13 +169,18 @@ class Step:
 
 @dataclass(frozen=True, slots=True)
 class Call:
-    """One request to a model. `finished` is false when the token limit cut the reply short."""
+    """One request to a model, about the state after `depth` transitions.
+
+    `finished` is false when the token limit cut the reply short, and `too_long` is true when the prompt did not fit.
+    """
 
     role: str
     text: str
     prompt_tokens: int
     completion_tokens: int
     finished: bool = True
+    too_long: bool = False
+    depth: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -176,7 +213,11 @@ class Trajectory:
 
 @dataclass(frozen=True, slots=True)
 class Attempt:
-    """One model's graded try at one problem: one line of `traces.jsonl`."""
+    """One model's graded try at one problem: one line of `traces.jsonl`.
+
+    `by_length[k]` is the score had the chain been stopped after k transitions, and `by_state[k]` the score of solving
+    state k. Only AoT has them. `grader_limit` says that the answer used up the grader's time or memory.
+    """
 
     model: str
     method: str
@@ -184,6 +225,10 @@ class Attempt:
     problem: Problem
     trace: Trace
     score: float
+    repeat: int = 0
+    grader_limit: bool = False
+    by_length: tuple[float, ...] = ()
+    by_state: tuple[float, ...] = ()
     format_version: int = FORMAT_VERSION
 
 

@@ -16,7 +16,15 @@ from markovtune.jsonl import parse_json
 from markovtune.records import FORMAT_VERSION, UserError
 
 _PACKAGES = ("markovtune", "torch", "transformers", "trl", "peft", "accelerate", "datasets", "math-verify")
-_WORK = ("results.json", "trajectories.jsonl", "traces*.jsonl", "*.safetensors", "checkpoint-*", "*/run.json")
+_WORK = (
+    "results.json",
+    "trajectories.jsonl",
+    "traces*.jsonl",
+    "*.safetensors",
+    "checkpoint-*",
+    "*/run.json",
+    "aflow-*",
+)
 
 
 @contextmanager

@@ -11,8 +11,8 @@ from markovtune.backends.checkpoints import Checkpoint
 from markovtune.backends.decoder import Decoder
 from markovtune.backends.plain_decoder import PlainDecoder
 from markovtune.backends.sampling import Generation
-from markovtune.backends.types import CallError, Reply, Request
-from markovtune.backends.weights import context_length, load_chat, load_model, pick_dtype, takes_fast_path
+from markovtune.backends.types import PromptTooLong, Reply, Request
+from markovtune.backends.weights import context_length, load_chat, load_model, own_device, pick_dtype, takes_fast_path
 from markovtune.records import Tuning, UserError
 
 _CPU_CACHE_BYTES = 3 << 30
@@ -20,7 +20,7 @@ _CPU_CACHE_BYTES = 3 << 30
 
 class LocalBackend:
     def __init__(self, model: PreTrainedModel, chat: Chat, tuning: Tuning | None, max_rows: int) -> None:
-        self.tuning, self._chat = tuning, chat
+        self.tuning, self.dtype, self._chat = tuning, model.dtype, chat
         self._context = context_length(model.config)
         stops = model.generation_config.eos_token_id
         self._stops = {chat.end_of_turn, chat.tokenizer.eos_token_id, *(stops if isinstance(stops, list) else [stops])}
@@ -34,7 +34,7 @@ class LocalBackend:
 
     @classmethod
     def load(cls, checkpoint: Checkpoint, dtype: str, max_rows: int) -> "LocalBackend":
-        device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        device = own_device()
         chat = load_chat(checkpoint)
         model = load_model(checkpoint, pick_dtype(dtype, device)).to(device)
         if checkpoint.base:
@@ -43,8 +43,9 @@ class LocalBackend:
 
     async def complete(self, request: Request) -> Reply:
         [prompt] = self._chat.prompts([request.messages])
-        if len(prompt) >= self._context:
-            raise CallError(f"a prompt of {len(prompt):,} tokens does not fit the model's {self._context:,}")
+        room = self._context - (min(request.max_tokens, self._context // 4) if request.needs_room else 1)
+        if len(prompt) > room:
+            raise PromptTooLong(room / len(prompt))
         max_tokens = min(request.max_tokens, self._context - len(prompt))
         generation = Generation(prompt, max_tokens, request.temperature, random.Random(request.seed), self._ends)
         waiter = self._waiters[generation] = asyncio.get_running_loop().create_future()
@@ -54,6 +55,12 @@ class LocalBackend:
         await waiter
         text = self._chat.reply([token for token in generation.tokens if token not in self._stops])
         return Reply(text, len(prompt), len(generation.tokens), generation.finished)
+
+    def close(self) -> None:
+        """Let go of the weights, so that the next model has the memory."""
+        if self._worker:
+            self._worker.cancel()
+        del self._decoder
 
     def _ends(self, tokens: list[int]) -> bool:
         return tokens[-1] in self._stops or self._chat.runs_on(tokens)

@@ -1,5 +1,7 @@
 """Loading a checkpoint with Transformers, and what its architecture allows."""
 
+import os
+
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer, PreTrainedConfig, PreTrainedModel
 from transformers.utils import logging
@@ -25,6 +27,14 @@ def takes_fast_path(config: PreTrainedConfig) -> bool:
 
 def context_length(config: PreTrainedConfig) -> int:
     return getattr(config.get_text_config(), "max_position_embeddings", None) or 1 << 30
+
+
+def own_device() -> torch.device:
+    """This rank's GPU, or the CPU."""
+    if not torch.cuda.is_available():
+        return torch.device("cpu")
+    torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", "0")) % torch.cuda.device_count())
+    return torch.device("cuda", torch.cuda.current_device())
 
 
 def pick_dtype(name: str, device: torch.device) -> torch.dtype:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from markovtune.cli.commands import COMMANDS
 from markovtune.cli.flags import parse
 from markovtune.console import err, printable
-from markovtune.records import UserError
+from markovtune.records import GraderError, UserError
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -17,7 +17,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.stdout.flush()
     except BrokenPipeError:  # the reader, such as `head`, has had enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except (UserError, OSError) as error:
+    except (UserError, GraderError, OSError) as error:
         err.quiet = False
         err.print(printable(f"error: {error}"))
         sys.exit(1)

@@ -5,6 +5,7 @@ import os
 import shutil
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from markovtune import api
@@ -13,6 +14,7 @@ from markovtune.config import (
     EvalConfig,
     ExportConfig,
     GenerateConfig,
+    GradeConfig,
     QuickstartConfig,
     SftConfig,
     ShowConfig,
@@ -55,13 +57,16 @@ def _export(config: ExportConfig) -> None:
 
 def _sft(config: SftConfig) -> None:
     results = api.sft(**config.model_dump())
-    if os.environ.get("RANK", "0") == "0":
+    if _is_main_rank():
         loss = "" if results["validation_loss"] is None else f" Validation loss: {results['validation_loss']:.4f}."
         _say(f"Trained on {results['training_tokens']:,} tokens, and saved to {config.output_dir}.{loss}")
 
 
 def _eval(config: EvalConfig) -> None:
-    _report(api.evaluate(**config.model_dump()))
+    results = api.evaluate(**config.model_dump())
+    if not _is_main_rank():
+        return
+    _report(results)
     _say(f"The figures are in {config.output_dir}/results.json. Read traces with: markovtune show {config.output_dir}")
 
 
@@ -74,12 +79,23 @@ def _solve(config: SolveConfig) -> None:
         raise UserError("The model gave no answer.")
 
 
+def _grade(config: GradeConfig) -> None:
+    from markovtune.eval.grade import grade_file
+
+    for line in grade_file(Path(config.file).expanduser()):
+        print(json.dumps(line), flush=True)
+
+
 def _report(results: dict[str, Any]) -> None:
     from markovtune.eval.table import print_results
 
     print_results(results)
     if errors := sum(row["errors"] for row in results["rows"]):
         raise UserError(f"{errors} problems failed and are in no score. The same command again retries them.")
+
+
+def _is_main_rank() -> bool:
+    return os.environ.get("RANK", "0") == "0"
 
 
 def _say(text: str) -> None:
@@ -94,4 +110,5 @@ COMMANDS: dict[type[Config], Callable[[Any], None]] = {
     SftConfig: _sft,
     EvalConfig: _eval,
     SolveConfig: _solve,
+    GradeConfig: _grade,
 }

@@ -25,7 +25,7 @@ def show_file(config: ShowConfig) -> None:
         out.rule(Text(printable(f"{record.problem.id} ({about})")), align="left")
         show_trace(record.problem.question.state, record.trace)
         if isinstance(record, Attempt):
-            _line(f"Gold: {' | '.join(record.problem.gold.answers)}. Score: {record.score:.2g}.", "dim")
+            _line(f"Gold: {' | '.join(record.problem.gold.answers) or 'its tests'}. Score: {record.score:.2g}.", "dim")
 
 
 def show_trace(start: State, trace: Trace) -> None:

@@ -1,7 +1,7 @@
 """The settings of every command. Nothing heavy is imported here, so help and config errors are instant."""
 
 from markovtune.config.base import Config, RunConfig, read_config
-from markovtune.config.data import ExportConfig, GenerateConfig, RenderConfig, ShowConfig, TaskConfig
+from markovtune.config.data import ExportConfig, GenerateConfig, GradeConfig, RenderConfig, ShowConfig, TaskConfig
 from markovtune.config.inference import EvalConfig, InferenceConfig, QuickstartConfig, SolveConfig
 from markovtune.config.training import SftConfig
 
@@ -10,6 +10,7 @@ __all__ = [
     "EvalConfig",
     "ExportConfig",
     "GenerateConfig",
+    "GradeConfig",
     "InferenceConfig",
     "QuickstartConfig",
     "RenderConfig",

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from markovtune.config.base import Config, RunConfig
-from markovtune.records import Form, Format
+from markovtune.records import Form, Format, Kind
 
 MAX_DEPTH = 1000
 
@@ -14,10 +14,14 @@ class TaskConfig(Config):
     """Which of a task's problems to use."""
 
     split: str = Field("test", description="The task's split.")
-    limit: int | None = Field(None, gt=0, description="Use the first this many problems of a task.")
+    limit: int | None = Field(None, gt=0, description="Use this many problems of each task.")
     depths: list[Annotated[int, Field(gt=0, le=MAX_DEPTH)]] | None = Field(
         None, min_length=1, description="Depths of a procedural task, taken in turn. 1 2 3 4 to train, else 2 4 8 16."
     )
+    question_column: str = Field("question", description="In your own data, the column of questions.")
+    answer_column: str = Field("answer", description="In your own data, the column of answers.")
+    context_column: str | None = Field(None, description="In your own data, the column of contexts. [context]")
+    kind: Kind | None = Field(None, description="In your own data, the kind of answer. Told from them by default.")
     seed: int = Field(0, ge=0, description="Seed of all randomness.")
 
 
@@ -56,3 +60,12 @@ class ShowConfig(Config):
     file: str = Field(description="A trajectories.jsonl or traces.jsonl, or the folder that holds it.")
     limit: int = Field(10, gt=0, description="How many to print.")
     skip: int = Field(0, ge=0, description="How many to pass over first.")
+
+
+class GradeConfig(Config):
+    """Score replies, and print one JSON line with `score` for each."""
+
+    command = "grade"
+    positional = "file"
+
+    file: str = Field(description="Rows with `kind` (math, qa, choice or code), `response` and `gold`.")

@@ -14,9 +14,19 @@ SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 class InferenceConfig(Config):
     """How methods call a model."""
 
-    temperature: float | None = Field(None, ge=0, description="For every method. By default aot has 1, the rest 0.")
+    temperature: float | None = Field(
+        None, ge=0, description="For every method. By default 1 for aot, 0.7 where samples must differ, else 0."
+    )
     max_new_tokens: int = Field(1024, gt=0, description="Longest reply to one call.")
     max_transitions: int | None = Field(None, gt=0, description="Longest chain. By default 3 for aot, 64 for markov.")
+    samples: int = Field(5, gt=0, description="Samples that cot_sc votes over.")
+    refine_rounds: int = Field(2, gt=0, description="Most rounds of critique and revision.")
+    tree_breadth: int = Field(3, gt=0, description="Steps that tot and fot propose from each path.")
+    tree_beam: int = Field(2, gt=0, description="Paths that they keep.")
+    tree_depth: int = Field(4, gt=0, description="Most steps on a path.")
+    trees: int = Field(8, gt=0, description="Trees in fot's forest.")
+    timeout: float = Field(600, gt=0, description="Seconds to wait for an endpoint's reply.")
+    max_retries: int = Field(5, ge=0, description="Retries of an endpoint's call after a 429, a 5xx or a time-out.")
     dtype: Literal["auto", "bfloat16", "float32"] = Field(
         "auto", description="Precision of a local model. auto: bfloat16 where the hardware has it."
     )
@@ -28,13 +38,25 @@ class EvalConfig(RunConfig, TaskConfig, InferenceConfig):
     """Score models and methods side by side."""
 
     command = "eval"
-    free_on_resume = RunConfig.free_on_resume | {"concurrency"}
+    free_on_resume = RunConfig.free_on_resume | {"concurrency", "timeout", "max_retries", "cache_dir"}
 
-    models: list[str] = Field(min_length=1, description="Hub ids, folders or adapters.")
-    tasks: list[str] = Field(min_length=1, description="Names, or NAME:FILE for a local copy.")
+    models: list[str] = Field(min_length=1, description="Hub ids, folders, adapters, or endpoints as NAME@URL.")
+    tasks: list[str] = Field(
+        min_length=1, description="Names, NAME:FILE for a local copy, or your own files or hub data sets."
+    )
     methods: list[str] | None = Field(
         None, min_length=1, description="Run each on every model. By default a model's own format, or cot."
     )
+    repeats: int = Field(1, gt=0, description="Independent tries at each problem. They also give pass@k.")
+    cache_dir: str | None = Field(None, description="A call cache to share between runs. By default each has its own.")
+    aflow_tasks: list[str] | None = Field(
+        None, description="What aflow searches on, one for each task. By default the task's training problems."
+    )
+    aflow_problems: int | None = Field(
+        None, gt=0, description="Problems to search on. A fifth of the task, 20 at least."
+    )
+    aflow_rounds: int = Field(20, gt=0, description="Workflows that the optimiser may propose.")
+    aflow_optimizer: str | None = Field(None, description="The model that proposes them. By default the one evaluated.")
 
 
 class SolveConfig(InferenceConfig):
@@ -44,7 +66,7 @@ class SolveConfig(InferenceConfig):
     positional = "question"
 
     question: str = Field(pattern=r"\S", description="The question.")
-    model: str = Field(description="A hub id, a folder or an adapter.")
+    model: str = Field(description="A hub id, a folder, an adapter, or an endpoint as NAME@URL.")
     method: str | None = Field(None, description="By default the model's own format, or markov.")
     context: str = Field("", description="Text that the question is about.")
     kind: Kind | None = Field(None, description="Kind of answer. By default the one the model was tuned on, or math.")

@@ -66,6 +66,8 @@ async def generate(config: GenerateConfig) -> dict[str, Any]:
     if re.search(r"(?<![a-z])test(?![a-z])", f"{config.split} {file}".lower()):
         raise UserError("Refusing to make training data from a test split, since scores on it would mean nothing.")
     task = load_task(config.task, config)
+    if task.name not in SOURCES:
+        raise UserError(f"Trajectories can be made for {' and '.join(SOURCES)} only, not for {task.name}.")
     source, oracle = SOURCES[task.name]
     tally = Tally()
     with open_run(config, {config.task: task.fingerprint}) as folder:

@@ -10,6 +10,7 @@ from markovtune.jsonl import read_records
 from markovtune.methods import prompts
 from markovtune.methods.notation import write_step
 from markovtune.records import Message, Trajectory, UserError, states
+from markovtune.tasks.answers import write_answer
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ def read_trajectories(name: str) -> Iterator[Trajectory]:
 
 def render(trajectory: Trajectory, config: RenderConfig) -> list[Example]:
     question, trace = trajectory.problem.question, trajectory.trace
-    answer = f"Answer: {trace.answer}"
+    answer = write_answer(question.kind, trace.answer)
     if config.format == "direct":
         return [Example(prompts.direct(question), answer)]
     if config.format == "cot":
@@ -41,6 +42,8 @@ def render(trajectory: Trajectory, config: RenderConfig) -> list[Example]:
             raise UserError(f"Problem {trajectory.problem.id} has no written solution for the cot format.")
         return [Example(prompts.cot(question), f"{solution}\n{answer}")]
     return [
-        Example(prompts.markov(question.at(state)), write_step(state, step, config.contraction, config.dag))
+        Example(
+            prompts.markov(question.at(state)), write_step(question.at(state), step, config.contraction, config.dag)
+        )
         for state, step in zip(states(question.state, trace.steps), trace.steps, strict=False)
     ]

@@ -1,84 +1,149 @@
 """`markovtune eval`: every model with its methods on every task, one model in memory at a time."""
 
-import asyncio
-import gc
-from collections.abc import Callable
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import AsyncExitStack, ExitStack
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-from markovtune.backends.checkpoints import find_checkpoint
-from markovtune.backends.types import Backend, CallError
+from markovtune.backends.models import ModelSource, find_model
+from markovtune.backends.types import Backend
 from markovtune.config import EvalConfig
 from markovtune.console import err, printable, progress
-from markovtune.eval.summary import Cell
-from markovtune.jsonl import appending, read_records
-from markovtune.methods.catalog import check_method, run_method, temperature
-from markovtune.records import Attempt, UserError
-from markovtune.runs import open_run, write_results
+from markovtune.eval.aflow import search, search_problems
+from markovtune.eval.attempts import Key, Trial
+from markovtune.eval.ranks import Ranks, merge_traces
+from markovtune.eval.summary import Cell, differences
+from markovtune.jsonl import appending, read_records, to_json
+from markovtune.methods.catalog import Plan, plan
+from markovtune.methods.workflow import PLAIN, read_workflow
+from markovtune.records import Attempt, Problem, UserError
+from markovtune.runs import open_run, write_results, write_whole
 from markovtune.seeds import derive_seed
-from markovtune.tasks.catalog import Task, load_task
-from markovtune.tasks.grading import score
-from markovtune.tasks.maths import GraderError, GraderLimit
+from markovtune.tasks.catalog import load_task
+from markovtune.tasks.code.sandbox import require_sandbox
 
 
 async def evaluate(config: EvalConfig) -> dict[str, Any]:
-    for method in config.methods or []:
-        check_method(method)
-    tasks = {task.name: task for task in (load_task(spec, config) for spec in config.tasks)}
-    if len(tasks) < len(config.tasks):
-        raise UserError("--tasks names one task twice. Evaluate a second copy of it in a run of its own.")
-    checkpoints = {name: find_checkpoint(name) for name in config.models}
-    cells = {
-        (name, method, task): Cell(name, method, task, temperature(method, config))
-        for name, checkpoint in checkpoints.items()
-        for method in config.methods or [checkpoint.tuning.format if checkpoint.tuning else "cot"]
-        for task in tasks
-    }
-    inputs = {f"task {name}": task.fingerprint for name, task in tasks.items()}
-    inputs |= {f"model {name}": checkpoint.fingerprint for name, checkpoint in checkpoints.items()}
-
-    with open_run(config, inputs) as folder, appending(folder / "traces.jsonl") as append:
-        for attempt in read_records(Attempt, folder / "traces.jsonl"):
-            cells[attempt.model, attempt.method, attempt.task].add(attempt)
-        for name, checkpoint in checkpoints.items():
-            left = [cell for cell in cells.values() if cell.model == name and len(cell.scores) < tasks[cell.task].size]
-            if left:
-                from markovtune.backends.local import LocalBackend
-
-                backend = LocalBackend.load(checkpoint, config.dtype, config.concurrency)
-                for cell in left:
-                    await _fill(cell, tasks[cell.task], backend, config, append)
-                del backend
-                gc.collect()
-        from markovtune.eval.plots import plot_by_depth
-
-        rows = [cell.row() for cell in cells.values()]
-        plot_by_depth(rows, folder / "score_by_depth.png")
-        return write_results(folder, {"rows": rows})
+    """The results. Ranks other than the main one get an empty dict."""
+    return await _Evaluation(config).run()
 
 
-async def _fill(
-    cell: Cell, task: Task, backend: Backend, config: EvalConfig, append: Callable[[Attempt], None]
-) -> None:
-    """Score the problems that `cell` lacks. A failure is left unscored, so the next run tries it again."""
-    problems = (problem for problem in task.problems() if problem.id not in cell.scores)
+class _Evaluation:
+    def __init__(self, config: EvalConfig) -> None:
+        """Everything that can be checked without a model is checked here."""
+        self.config, self.folder = config, Path(config.output_dir)
+        searches = any([plan(method, config, config.repeats).searches for method in config.methods or ()])  # noqa: C419
+        loaded = {spec: load_task(spec, config) for spec in config.tasks}
+        names = [task.name for task in loaded.values()]
+        self.tasks = {task.name if names.count(task.name) == 1 else spec: task for spec, task in loaded.items()}
+        self.search_on: dict[str, list[Problem]] = {}
+        if searches:
+            specs: list[str | None] = [*config.aflow_tasks] if config.aflow_tasks else [None] * len(self.tasks)
+            if len(specs) != len(self.tasks):
+                raise UserError(f"--aflow_tasks needs one entry for each of the {len(self.tasks)} --tasks.")
+            for (name, task), spec in zip(self.tasks.items(), specs, strict=True):
+                self.search_on[name] = search_problems(task, spec, config)
+        if any("code" in task.kinds for task in self.tasks.values()):
+            require_sandbox()
+        self.models = {name: find_model(name) for name in config.models}
+        self.optimizer = find_model(config.aflow_optimizer) if config.aflow_optimizer else None
+        self.plans: dict[Key, Plan] = {
+            (name, method, task): plan(method, config, config.repeats)
+            for name, source in self.models.items()
+            for method in config.methods or [source.tuning.format if source.tuning else "cot"]
+            for task in self.tasks
+        }
+        self.ranks = Ranks()
+        self.cache = Path(config.cache_dir or self.folder / "cache").expanduser() / f"calls-{self.ranks.index}.sqlite"
 
-    async def work(advance: Callable[[], None]) -> None:
-        for problem in problems:
-            try:
-                seed = derive_seed(config.seed, problem.id)
-                trace = await run_method(cell.method, problem.question, backend, config, seed)
-                try:
-                    points = score(trace.answer, problem.gold)
-                except GraderLimit:
-                    points = 0.0
-            except (CallError, GraderError) as error:
-                cell.errors[problem.id] = str(error)
-                err.print(printable(f"{problem.id}: {error}"))
+    async def run(self) -> dict[str, Any]:
+        with ExitStack() as stack:
+            if self.ranks.is_main:
+                stack.enter_context(open_run(self.config, self._inputs()))
+                merge_traces(self.folder)
             else:
-                attempt = Attempt(cell.model, cell.method, cell.task, problem, trace, points)
-                append(attempt)
-                cell.add(attempt)
-            advance()
+                err.quiet = True
+            self.ranks.wait_for_all()
+            done: defaultdict[Key, set[tuple[str, int]]] = defaultdict(set)
+            for attempt in read_records(Attempt, self.folder / "traces.jsonl"):
+                done[attempt.model, attempt.method, attempt.task].add((attempt.problem.id, attempt.repeat))
+            with appending(self.ranks.traces(self.folder)) as append:
+                for name, source in self.models.items():
+                    left = [key for key in self.plans if key[0] == name and len(done[key]) < self._tries(key)]
+                    if left:
+                        async with source.open(self.config, self.cache) as backend:
+                            for key in left:
+                                await self._score(await self._trial(key, source, backend), done.pop(key), append)
+            self.ranks.wait_for_all()
+            return self._report() if self.ranks.is_main else {}
 
-    with progress(f"{cell.model} {cell.method} {cell.task}", task.size, len(cell.scores)) as advance:
-        await asyncio.gather(*(work(advance) for _ in range(config.concurrency)))
+    def _inputs(self) -> dict[str, str]:
+        inputs = {f"task {name}": task.fingerprint for name, task in self.tasks.items()}
+        for name, problems in self.search_on.items():
+            inputs[f"aflow's problems for {name}"] = str(derive_seed(*map(to_json, problems)))
+        return inputs | {f"model {name}": source.fingerprint for name, source in self.models.items()}
+
+    def _tries(self, key: Key) -> int:
+        return self.tasks[key[2]].size * self.config.repeats
+
+    def _search_file(self, key: Key) -> Path:
+        return self.folder / f"aflow-{derive_seed(key[0], key[2]):016x}.json"
+
+    async def _trial(self, key: Key, source: ModelSource, backend: Backend) -> Trial:
+        trial = Trial(key, self.plans[key], backend, self.config)
+        if not trial.plan.searches:
+            return trial
+        if self.ranks.is_main and not self._search_file(key).exists():
+            async with AsyncExitStack() as stack:
+                optimizer = backend
+                if self.optimizer and self.optimizer.name != source.name:
+                    optimizer = await stack.enter_async_context(self.optimizer.open(self.config, self.cache))
+                alone = replace(trial, plan=plan("aflow", self.config))
+                found = await search(alone, optimizer, self.search_on[key[2]])
+            write_whole(self._search_file(key), json.dumps(found, indent=2))
+        self.ranks.wait_for_all()
+        return replace(
+            trial, workflow=read_workflow(json.loads(self._search_file(key).read_bytes())["workflow"]) or PLAIN
+        )
+
+    async def _score(self, trial: Trial, done: set[tuple[str, int]], append: Callable[[Attempt], None]) -> None:
+        """Score this rank's share of the tries not done. A failure is left unscored, so the next run tries again."""
+        task, ranks = self.tasks[trial.key[2]], self.ranks
+
+        def tries() -> Iterator[tuple[Problem, int]]:
+            every = ((problem, repeat) for problem in task.problems() for repeat in range(self.config.repeats))
+            left = ((problem, repeat) for problem, repeat in every if (problem.id, repeat) not in done)
+            return (pair for number, pair in enumerate(left) if number % ranks.count == ranks.index)
+
+        share = len(range(ranks.index, self._tries(trial.key) - len(done), ranks.count))
+        with progress(" ".join(trial.key), share) as advance:
+
+            def keep(attempt: Attempt) -> None:
+                append(attempt)
+                advance()
+
+            def fail(cause: str) -> None:
+                print(printable(cause), file=err.file)  # on every rank
+                advance()
+
+            await trial.run(tries(), keep, fail)
+
+    def _report(self) -> dict[str, Any]:
+        from markovtune.eval.plots import plot_results
+
+        merge_traces(self.folder)
+        cells = {key: Cell(key, self.tasks[key[2]].size, self.config.repeats) for key in self.plans}
+        for attempt in read_records(Attempt, self.folder / "traces.jsonl"):
+            cells[attempt.model, attempt.method, attempt.task].add(attempt)
+        rows = []
+        for key, cell in cells.items():
+            notes = [*self.tasks[key[2]].notes, *sorted(self.models[key[0]].notes)]
+            rows.append(cell.row() | {"temperature": self.plans[key].temperature, "notes": notes})
+            if self.plans[key].searches:
+                rows[-1]["search"] = json.loads(self._search_file(key).read_bytes())
+        results = write_results(self.folder, {"rows": rows, "differences": differences(list(cells.values()))})
+        plot_results(rows, self.folder)
+        return results

@@ -1,25 +1,39 @@
 """`markov`: one call per transition, which decomposes and then contracts or answers."""
 
+from dataclasses import replace
+from itertools import count
+
 from markovtune.methods import prompts
 from markovtune.methods.chain import Broken, run_chain
-from markovtune.methods.model import Model
+from markovtune.methods.model import Method, Model, Solution
 from markovtune.methods.notation import read_contraction, read_dag
-from markovtune.records import Question, State, Step, Stop, Trace
+from markovtune.records import Question, State, Step, Stop, states
 from markovtune.tasks.answers import stated, visible
 
+MAX_TRANSITIONS = 64
 
-async def markov(question: Question, model: Model, max_transitions: int = 64) -> Trace:
-    prompt = prompts.markov if model.tuning and model.tuning.format == "markov" else prompts.markov_untuned
+
+async def markov(question: Question, model: Model, solver: Method | None = None) -> Solution:
+    """With a `solver`, the chain only simplifies: however it ends, the solver answers its last state."""
+    tuning = model.backend.tuning
+    prompt = prompts.markov if tuning and tuning.format == "markov" else prompts.markov_untuned
+    depths, replies = count(), []
 
     async def transition(state: State) -> Step:
-        call = await model.ask("transition", prompt(question.at(state)))
+        call = await model.at(next(depths)).ask("transition", prompt(question.at(state)))
         if not call.finished:
-            raise Broken(Stop.TOKEN_LIMIT, "the reply was cut off")
+            raise Broken(Stop.TOKEN_LIMIT, "the prompt does not fit" if call.too_long else "the reply was cut off")
         reply = visible(call.text)
+        replies.append(reply)
         dag = read_dag(reply)
         if contraction := read_contraction(reply, state):
             return Step(dag, contraction)
         answer = stated(question.kind, reply)
         return Step(dag, answer=answer, stop=None if answer else Stop.NO_CONTRACTION)
 
-    return await run_chain(question.state, transition, max_transitions)
+    trace = await run_chain(question.state, transition, model.config.max_transitions or MAX_TRANSITIONS)
+    solution = Solution("\n".join(replies), trace.answer)
+    if solver:
+        visited = states(question.state, trace.steps)
+        solution = await solver(question.at(visited[-1]), model.at(len(visited) - 1))
+    return replace(solution, steps=trace.steps, stop=trace.stop)

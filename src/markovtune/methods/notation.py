@@ -13,7 +13,8 @@ from collections.abc import Sequence
 
 from markovtune.methods.chain import Broken
 from markovtune.methods.edits import contract
-from markovtune.records import Contraction, Edit, Form, Node, State, Step, Stop
+from markovtune.records import Contraction, Edit, Form, Node, Question, State, Step, Stop
+from markovtune.tasks.answers import write_answer
 
 _NODE = re.compile(r"^[-*# ]*Q(\d{1,3}) ?(?:\(([^)\n]*)\))?\**:\**(.*)$", re.MULTILINE)
 _EDIT = re.compile(r"^\**(Replace|Remove|Add)\**:\**(.*)$", re.MULTILINE)
@@ -64,12 +65,15 @@ def read_contraction(text: str, state: State) -> Contraction | None:
     return contract(state, edits, drop, question) if question or edits or drop else None
 
 
-def write_step(state: State, step: Step, form: Form, dag: bool) -> str:
+def write_step(question: Question, step: Step, form: Form, dag: bool) -> str:
     """A transition as one reply. Without `dag`, only the sub-questions that it answers are written."""
     nodes = step.dag
     if not dag:
         nodes = tuple(Node(node.question, node.answer) for node in nodes if node.answer)
-    end = write_contraction(state, step.contraction, form) if step.contraction else f"Answer: {step.answer}"
+    if step.contraction:
+        end = write_contraction(question.state, step.contraction, form)
+    else:
+        end = write_answer(question.kind, step.answer)
     return f"{write_dag(nodes)}\n{end}".lstrip()
 
 

@@ -73,4 +73,37 @@ _QA = (
     ),
 )
 
-EXAMPLES: dict[Kind, tuple[Worked, ...]] = {"math": _MATH, "qa": _QA}
+_CHOICE = (
+    Worked(
+        State(
+            "A cart of mass 4 kg speeds up from rest to 6 m/s in 2 s. What is the net force on it?",
+            spec="Options:\n(A) 3 N\n(B) 8 N\n(C) 12 N\n(D) 24 N",
+        ),
+        "The acceleration is 6 / 2 = 3 m/s^2, so the force is 4 * 3 = 12 N.\nAnswer: C",
+        (
+            Node("What is the cart's acceleration?", "6 / 2 = 3 m/s^2"),
+            Node("What is the net force?", "4 * 3 = 12 N", (1,)),
+        ),
+        Contraction("A cart of mass 4 kg accelerates at 3 m/s^2. What is the net force on it?"),
+        "C",
+    ),
+)
+
+_PROGRAM = "def count_evens(a, b):\n    return b // 2 - (a - 1) // 2"
+_CODE = (
+    Worked(
+        State(
+            "Write a function that counts the even house numbers on a street that runs from number a to number b.",
+            spec="It must pass these tests:\nassert count_evens(3, 8) == 3",
+        ),
+        f"Count the even numbers up to b, and take away those below a.\n```python\n{_PROGRAM}\n```",
+        (
+            Node("How many even numbers are there from 1 to n?", "n // 2"),
+            Node("How many are there from a to b?", "b // 2 - (a - 1) // 2", (1,)),
+        ),
+        Contraction("There are n // 2 even numbers from 1 to n. Write a function that counts those from a to b."),
+        _PROGRAM,
+    ),
+)
+
+EXAMPLES: dict[Kind, tuple[Worked, ...]] = {"math": _MATH, "qa": _QA, "choice": _CHOICE, "code": _CODE}

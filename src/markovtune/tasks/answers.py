@@ -1,9 +1,10 @@
 """Finding the answer that a reply states. The last statement counts, and never one inside `<think>`."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from markovtune.records import Kind
+from markovtune.tasks.code.blocks import find_program
 
 MAX_ANSWER_CHARS = 2000
 
@@ -24,21 +25,29 @@ def visible(reply: str) -> str:
 def extract(kind: Kind, reply: str, finished: bool = True) -> str | None:
     """The answer, or None. If none is marked, the reply's conclusion stands in, unless it was cut off."""
     text = visible(reply)
-    read = _math if kind == "math" else _phrase
-    for statement, boxed in _statements(text, finished):
+    if kind == "code":
+        return find_program(text, finished)
+    read, conclude = _READERS[kind]
+    for statement, boxed in _statements(text):
         if answer := statement.strip() if boxed and kind == "math" else read(statement):
             return answer
-    if not finished or not text:
-        return None
-    return _last_quantity(text[-MAX_ANSWER_CHARS:]) if kind == "math" else _phrase(text.splitlines()[-1])
+    return conclude(text[-MAX_ANSWER_CHARS:]) if finished and text else None
 
 
 def stated(kind: Kind, reply: str) -> str | None:
     """The answer only if the reply marks one."""
-    return extract(kind, reply + "\n", finished=False)
+    return extract(kind, reply, finished=False)
 
 
-def _statements(text: str, finished: bool) -> Iterator[tuple[str, bool]]:
+def last_box(text: str) -> str | None:
+    return next((statement.strip() for statement, boxed in _statements(text) if boxed), None)
+
+
+def write_answer(kind: Kind, answer: str | None) -> str:
+    return f"```python\n{answer}\n```" if kind == "code" else f"Answer: {answer}"
+
+
+def _statements(text: str) -> Iterator[tuple[str, bool]]:
     """What follows each answer marker or sits in each box, last first."""
     marks = [*_MARKER.finditer(text), *_BOX.finditer(text)]
     for mark in sorted(marks, key=lambda mark: -mark.start())[:100]:
@@ -92,3 +101,32 @@ def _last_quantity(text: str) -> str | None:
     text = text.replace("−", "-")
     last = max([*_FORMULA.finditer(text), *_NUMBER.finditer(text)], key=lambda match: match.end(), default=None)
     return last and next((part for part in last.groups() if part), last[0]).strip()
+
+
+def _options(statement: str) -> str | None:
+    """The letter of the chosen option, or the letters of several guesses."""
+    text = re.sub(
+        r"^(?:the )?(?:correct )?(?:option|choice|letter) ", "", (_phrase(statement) or "").strip("$*_ "), flags=re.I
+    )
+    # A bare A or I before a lower-case word is English, not an option.
+    letter = r"[(\[]([A-Za-z])[)\]]|([A-Z])(?![\w'’])(?<![AI])|([AI])(?![\w'’])(?! (?!or |and |because |since |is )[a-z])|([a-z])$"
+    if listed := re.match(rf"(?:{letter})(?:(?:,? or |,? and |, ?|/)(?:{letter}))*", text):
+        return ", ".join(dict.fromkeys(re.findall(r"\b[A-Z]\b", listed[0].upper())))
+    return _bracketed(text)
+
+
+def _bracketed(text: str) -> str | None:
+    return ", ".join(dict.fromkeys(re.findall(r"(?:(?<!\w)\(|\b[Oo]ption )([A-Z])(?!\w)", text))) or None
+
+
+def _last_line(text: str) -> str:
+    return text.splitlines()[-1]
+
+
+Reader = Callable[[str], str | None]
+# For each kind: how to read a marked statement, and how to read a reply that marks none.
+_READERS: dict[Kind, tuple[Reader, Reader]] = {
+    "math": (_math, _last_quantity),
+    "qa": (_phrase, lambda text: _phrase(_last_line(text))),
+    "choice": (_options, lambda text: _options(_last_line(text))),
+}

@@ -11,17 +11,11 @@ from fractions import Fraction
 from functools import lru_cache
 from pathlib import Path
 
+from markovtune.records import GraderError, GraderLimit
+
 SECONDS = 5
 _START_SECONDS = 120
 _PLAIN = re.compile(r"([-+]?)(?:\\?\$|€|£)?(-?(?:\d{1,3}(?:,\d{3})+|\d{0,100})(?:\.\d{1,100})?)(?:\\?%)?")
-
-
-class GraderError(Exception):
-    """The grader itself failed. That says nothing about the answer, so it never becomes a score."""
-
-
-class GraderLimit(Exception):
-    """The answer used up the grader's time or memory. It scores 0."""
 
 
 def number(text: str) -> Fraction | None:

@@ -1,49 +1,57 @@
-"""Rows of a task, from a file or the hub, each knowing where it came from."""
+"""One row of a task, with errors that say where it came from."""
 
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 from markovtune.config.base import unknown
-from markovtune.jsonl import read_rows
 from markovtune.records import UserError
+
+MAX_TEXT_CHARS = 20_000_000
 
 
 class Fields:
-    """One row. Column names match whatever their letter case and the spaces around them."""
+    """Column names match whatever their letter case and the spaces around them.
+
+    `note` is for a loader to say how this row falls short of the real benchmark. It is counted beside the score.
+    """
 
     def __init__(self, where: str, row: Mapping[str, Any]) -> None:
-        self.where = where
-        self._row = {key.strip().lower(): value for key, value in row.items()}
+        self.where, self.note = where, ""
+        self._row = {key.strip().lower(): value for key, value in row.items() if key.strip()}
+        if len(self._row) < sum(bool(key.strip()) for key in row):
+            raise self.error("two columns have the same name")
 
     def error(self, cause: str) -> UserError:
         return UserError(f"{self.where}: {cause.rstrip('.')}.")
 
+    def get(self, column: str) -> Any:
+        return self._row.get(column.strip().lower())
+
     def __getitem__(self, column: str) -> Any:
-        if column.lower() not in self._row:
+        if column.strip().lower() not in self._row:
             raise UserError(f"{self.where}: {unknown('column', column, self._row)}")
-        return self._row[column.lower()]
+        return self.get(column)
+
+    def first(self, *columns: str) -> str:
+        """Whichever of these columns the row has. Copies of one benchmark differ."""
+        return next((column for column in columns if self.get(column) is not None), columns[0])
 
     def text(self, column: str) -> str:
+        return self._text(column, self[column])
+
+    def texts(self, column: str) -> tuple[str, ...]:
+        """A list of texts, or a lone one."""
         value = self[column]
-        if not isinstance(value, str) or not value.strip():
-            raise self.error(f"{column!r} must be text, and not empty")
-        return value.strip()
+        return tuple(self._text(column, item) for item in (value if isinstance(value, list) and value else [value]))
+
+    def _text(self, column: str, value: Any) -> str:
+        if isinstance(value, float) and value.is_integer():
+            value = int(value)
+        if not isinstance(value, str | int | float) or value != value or not str(value).strip():
+            raise self.error(f"{column!r} must be text or a number, and is {repr(value)[:40]}")
+        if len(text := str(value).strip().replace("\r\n", "\n")) > MAX_TEXT_CHARS:
+            raise self.error(f"{column!r} is longer than {MAX_TEXT_CHARS:,} characters")
+        return text
 
 
 Source = Iterator[Fields]
-
-
-def file_rows(path: Path) -> Source:
-    return (Fields(where, row) for where, row in read_rows(path))
-
-
-def hub_rows(repo: str, config: str | None, split: str) -> Source:
-    from datasets import load_dataset
-
-    try:
-        dataset = load_dataset(repo, config, split=split)
-    except Exception as error:  # the hub client and Datasets share no base class for these
-        raise UserError(f"Cannot load {repo} from the hub: {error}\nName a local copy as TASK:FILE.") from None
-    for number, row in enumerate(dataset, 1):
-        yield Fields(f"{repo} row {number}", row)

@@ -1,0 +1,62 @@
+"""The user's own problems: a question, an answer or a list of them, and perhaps a context."""
+
+import re
+from collections.abc import Iterable
+
+from markovtune.config import TaskConfig
+from markovtune.records import Gold, Kind, Metric, Problem, Question, State, Tests
+from markovtune.tasks.benchmarks.livecodebench import cases
+from markovtune.tasks.maths import number
+from markovtune.tasks.rows import Fields
+from markovtune.text import passages
+
+_METRICS: dict[Kind, Metric] = {"math": "math", "qa": "f1", "choice": "choice"}
+_LETTER = re.compile(r"\(?[A-Za-z]\)?")
+
+
+def guess_kind(rows: Iterable[Fields], config: TaskConfig) -> Kind:
+    """One kind for the whole file: the narrowest that fits every answer."""
+    fits: set[Kind] = {"code", "choice", "math"}
+    for row in rows:
+        if isinstance(row[config.answer_column], dict):
+            fits &= {"code"}
+            continue
+        for answer in _answers(row, config.answer_column):
+            formula = number(answer) is not None or re.search(
+                r"\\[a-z]{2}|^[-+*/^\d.,()\[\] ]*[/^,][-\d.() \]]+$", answer
+            )
+            fits &= {"choice"} if _LETTER.fullmatch(answer) else {"math"} if formula else set()
+    return fits.pop() if len(fits) == 1 else "qa"
+
+
+def gold(row: Fields, column: str, kind: Kind) -> Gold:
+    if kind != "code":
+        answers = _answers(row, column)
+        if kind == "choice" and not all(map(_LETTER.fullmatch, answers)):
+            raise row.error(f"the answer to a choice must be a letter, and is {answers[0][:40]!r}")
+        if kind == "math" and (unclear := [answer for answer in answers if re.fullmatch(r"-?[\d.]+,\d\d?", answer)]):
+            raise row.error(
+                f"is {unclear[0]} a decimal or a list? Write a decimal with a point, and a list with spaces"
+            )
+        return Gold(_METRICS[kind], answers)
+    found = row[column]
+    if not isinstance(found, dict) or not (found.get("asserts") or found.get("tests")):
+        raise row.error(f"for code, {column!r} must be an object with `asserts` or `tests`")
+    asserts = Fields(row.where, found).texts("asserts") if found.get("asserts") else ()
+    return Gold(
+        "code", tests=Tests(asserts, found.get("setup") or "", cases(found.get("tests") or ()), found.get("func_name"))
+    )
+
+
+def problem(config: TaskConfig, kind: Kind, id: str, row: Fields) -> Problem:
+    column = config.context_column or "context"
+    has_context = (row[column] if config.context_column else row.get(column)) not in (None, "", [])
+    context = passages("\n\n".join(row.texts(column))) if has_context else ()
+    return Problem(
+        id, Question(State(row.text(config.question_column), context), kind), gold(row, config.answer_column, kind)
+    )
+
+
+def _answers(row: Fields, column: str) -> tuple[str, ...]:
+    """A worked answer in GSM8K's style counts for what follows its `####`."""
+    return tuple(answer.rpartition("#### ")[2] for answer in row.texts(column))

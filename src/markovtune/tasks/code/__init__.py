@@ -1,0 +1,1 @@
+"""Finding a program in a reply, and running it against tests in a sandbox."""
