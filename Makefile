@@ -1,14 +1,23 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo --non-interactive)
 
-.PHONY: quickstart test lint setup
+.PHONY: quickstart test programs lint setup
 
 quickstart: $(READY)
 	$(BIN)/markovtune quickstart
 
-test: $(READY)
-	$(BIN)/pytest
+test: $(READY) programs
+	PATH="$$PATH:$(CURDIR)/.venv/llama.cpp/bin" $(BIN)/pytest
+
+# The sandbox for generated code, and a real model server. Tests that need a missing one are skipped, and say so.
+programs: $(READY)
+	@command -v bwrap >/dev/null || { $(SUDO) apt-get update -qq && $(SUDO) apt-get install -qq bubblewrap; } \
+		|| echo "Install bubblewrap to test the code graders."
+	@command -v llama-server >/dev/null || test -x .venv/llama.cpp/bin/llama-server \
+		|| micromamba create --quiet --yes --prefix $(CURDIR)/.venv/llama.cpp -c conda-forge 'llama.cpp=*=cpu*' \
+		|| echo "Install llama.cpp, or micromamba, to test against a real server."
 
 lint: $(READY)
 	$(BIN)/ruff check .

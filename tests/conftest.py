@@ -6,10 +6,10 @@ os.environ.update(
 
 import pytest
 from helpers import SHARED_DATA, write_lines
-from markovtune.tasks.code.sandbox import require_sandbox
 from hypothesis import settings
 
 import markovtune
+from markovtune.tasks.code.sandbox import require_sandbox
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

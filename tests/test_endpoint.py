@@ -5,10 +5,10 @@ from collections import Counter
 
 import pytest
 import tiny
+from helpers import read_lines, write_lines
 from servers import StandIn, completion, error, free_port, llama_server, write_gguf
 
 import markovtune
-from helpers import read_lines, write_lines
 from markovtune import UserError
 from markovtune.backends import endpoint
 
@@ -111,7 +111,7 @@ def test_a_dead_server_ends_the_run_with_no_score(fault, sums, tmp_path, monkeyp
 @pytest.mark.skipif(not shutil.which("llama-server"), reason="llama.cpp's llama-server is not installed")
 def test_llama_cpps_real_server(tmp_path):
     tokenizer = tiny.tokenizer()
-    model = tiny.model("llama", hidden_size=128, head_dim=32, initializer_range=0.05)
+    model = tiny.model("llama", vocab_size=len(tokenizer), hidden_size=128, head_dim=32, initializer_range=0.05)
     model.lm_head.weight.data[260:] = 0  # what is left to say is single bytes
     model.lm_head.weight.data[:5] = model.lm_head.weight.data[99:260] = 0  # and of those, printable ASCII
     model.lm_head.weight.data *= 8

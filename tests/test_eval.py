@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 import tiny
+from helpers import ROOT, read_lines, write_lines
 from servers import StandIn, completion, error, free_port
 
 import markovtune
-from helpers import ROOT, read_lines, write_lines
 from markovtune import UserError
 from markovtune.cli import main
 from markovtune.methods import prompts

@@ -71,8 +71,8 @@ def test_the_checkpoints_sampling_settings_never_apply(architecture):
 
 
 def test_sampling_follows_the_whole_softmax():
-    logits = torch.linspace(0, 2, 100)
-    generations = [Generation([0], 1, 0.5, random.Random(seed), lambda _: False) for seed in range(20_000)]
+    logits, rng = torch.linspace(0, 2, 100), random.Random(0)
+    generations = [Generation([0], 1, 0.5, rng, lambda _: False) for _ in range(20_000)]
     sample(logits.expand(len(generations), -1), generations)
     counts = Counter(generation.tokens[0] // 10 for generation in generations)
     expected = (logits / 0.5).softmax(0).view(10, 10).sum(1).tolist()

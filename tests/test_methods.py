@@ -1,10 +1,10 @@
 from dataclasses import replace
 
 import pytest
+from helpers import Scripted, run
 from hypothesis import given
 from hypothesis import strategies as st
 
-from helpers import Scripted, run
 from markovtune import UserError
 from markovtune.backends.types import PromptTooLong
 from markovtune.methods import prompts

@@ -9,8 +9,8 @@ import zlib
 import pyarrow
 import pyarrow.parquet
 import pytest
+from helpers import write_lines
 
-from helpers import read_lines, write_lines
 from markovtune import UserError
 from markovtune.config import TaskConfig
 from markovtune.tasks.catalog import load_task
@@ -99,9 +99,8 @@ def test_a_pickle_that_names_a_global_is_refused_unrun(tmp_path):
 def test_splits_samples_and_notes_on_real_files(shared_data):
     assert len(problems(f"mbpp:{shared_data}/mbpp/mbpp.jsonl")) == 500
     assert len(problems(f"mbpp:{shared_data}/mbpp/sanitized-mbpp.json")) == 257
-    subjects = [row["subject"] for row in read_lines(shared_data / "mmlu/test_300.jsonl")]
     sample = problems(f"mmlu:{shared_data}/mmlu/test_300.jsonl", limit=20)
-    assert len({subjects[int(problem.id.split("/")[1])] for problem in sample}) == 20
+    assert [int(problem.id.split("/")[1]) // 15 for problem in sample] == list(range(20))
     public_only = load_task(
         f"livecodebench:{shared_data}/livecodebench/release_v1_public_tests_100.jsonl", TaskConfig()
     )

@@ -56,9 +56,7 @@ def read_rows(path: Path) -> Iterator[tuple[str, Row]]:
                 yield where, row
 
 
-@cache
-def _adapter(cls: type) -> TypeAdapter[Any]:
-    return TypeAdapter(cls)
+_adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def to_json(record: object) -> str:

@@ -101,8 +101,8 @@ class Endpoint:
             try:
                 return await self._client.chat.completions.create(
                     model=self.name,
-                    messages=request.messages,
-                    extra_body=sent | self._extra,  # type: ignore[arg-type]
+                    messages=request.messages,  # type: ignore[arg-type]
+                    extra_body=sent | self._extra,
                 )
             except openai.BadRequestError as error:
                 if _TOO_LONG.search(str(error)):

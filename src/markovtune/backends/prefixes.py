@@ -9,7 +9,7 @@ Prompt = tuple[int, ...]
 
 
 def common_length(first: Prompt, second: Prompt) -> int:
-    return len(os.path.commonprefix([first, second]))  # type: ignore[arg-type]  # noqa: RUF071
+    return len(os.path.commonprefix([first, second]))  # noqa: RUF071
 
 
 class Prefixes:

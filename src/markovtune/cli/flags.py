@@ -30,9 +30,9 @@ def parse(arguments: Sequence[str], configs: Sequence[type[Config]]) -> Config:
 
     found, extra = parser.parse_known_args([_underscored(word) for word in arguments or ["--help"]])
     values = vars(found)
-    config = by_name.get(values.pop("command") or "")
-    if config is None:
+    if not values["command"]:
         raise UserError("Name a command first. `markovtune --help` lists them.")
+    config = by_name[values.pop("command")]
     if flag := next((word for word in extra if word.startswith("--")), None):
         raise unknown("flag", flag.partition("=")[0], [f"--{key}" for key in [*config.model_fields, "config"]])
     if extra:

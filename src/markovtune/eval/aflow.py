@@ -139,7 +139,8 @@ def _select(nodes: list[_Node], rng: random.Random) -> int:
 
 def _describe(attempt: Attempt) -> str:
     expected = f"\nExpected: {attempt.problem.gold.answers[0]}" if attempt.problem.gold.answers else ""
-    return f"Question: {attempt.problem.question.state.question[:600]}\nIt gave: {str(attempt.trace.answer)[:300]}{expected}"
+    asked, gave = attempt.problem.question.state.question, str(attempt.trace.answer)
+    return f"Question: {asked[:600]}\nIt gave: {gave[:300]}{expected}"
 
 
 def _give_up(cause: str) -> None:

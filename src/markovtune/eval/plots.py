@@ -26,7 +26,7 @@ def plot_results(rows: Sequence[Row], folder: Path) -> None:
             continue
         across, down = min(len(tasks), _COLUMNS), -(-len(tasks) // _COLUMNS)
         figure = Figure(figsize=(6.4 * across, 4 * down + 0.15 * len(series) + 0.3), layout="constrained")
-        handles = {}
+        handles: dict[str, Any] = {}
         for place, task in enumerate(tasks, 1):
             axes = figure.add_subplot(down, across, place)
             for row in (row for row in shown if row["task"] == task):
@@ -36,7 +36,7 @@ def plot_results(rows: Sequence[Row], folder: Path) -> None:
             axes.set_title(task.replace("$", r"\$"))
             axes.grid(alpha=0.3)
             handles |= dict(zip(*reversed(axes.get_legend_handles_labels()), strict=True))
-        figure.legend(handles.values(), handles, loc="outside lower center", frameon=False, ncols=2 * across)
+        figure.legend(handles.values(), list(handles), loc="outside lower center", frameon=False, ncols=2 * across)
         figure.savefig(folder / f"{name}.png", dpi=150)
 
 

@@ -27,7 +27,8 @@ async def aot(question: Question, model: Model, solver: Method = cot, ablation: 
     async def transition(state: State) -> Step:
         nonlocal current
         here, depth = question.at(state), next(depths)
-        step, candidates = Step(stop=Stop.ATOMIC), dict[Candidate, Solution](current=current)
+        candidates: dict[Candidate, Solution] = {"current": current}
+        step = Step(stop=Stop.ATOMIC)
         if ablation != "no_decomposition":
             dag, candidates["dag"] = await decompose(here, current, model.at(depth))
             step = replace(step, dag=dag)

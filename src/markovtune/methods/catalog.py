@@ -49,7 +49,7 @@ class Plan:
 
     def method(self, workflow: Workflow = PLAIN) -> Method:
         *chains, last = (part for part in self.parts if part != "reflection")
-        method = partial(run_workflow, workflow) if last == "aflow" else METHODS[last]
+        method: Method = partial(run_workflow, workflow) if last == "aflow" else METHODS[last]
         if self.parts[-1] == "reflection":
             method = partial(self_refine, solver=method)
         for chain in reversed(chains):

@@ -8,12 +8,21 @@ from markovtune.tasks.code.blocks import find_program
 
 MAX_ANSWER_CHARS = 2000
 
-_MARKER = re.compile(r"(?i:\banswer\b[*_ ]{0,4}(?::|=|(?:is|would be|should be)\b:?))|^A:|^####(?= ?[-$\d])", re.M)
+# "This answer is consistent with step 2" remarks on an answer, and states none.
+_REMARK = (
+    r"(?:indeed )?(?:(?:in)?correct|right|wrong|consistent|reasonable|valid|not|based|given|required|an? integer)\b"
+)
+_MARKER = re.compile(
+    rf"(?i:\banswer\b[*_ ]{{0,4}}(?::|=|(?:is|would be|should be)\b(?! {_REMARK}):?))|^A:|^####(?= ?[-$\d][\d,.]*$)",
+    re.M,
+)
 _BOX = re.compile(r"\\(?:boxed|fbox)\b\s*")
 _FORMULA = re.compile(
     r"\$\$(.+?)\$\$|(?<![\\\d])\$(?!\d[\d,.]* [a-z]{2})(.+?)\$(?!\d)|\\\((.+?)\\\)|\\\[(.+?)\\\]", re.S
 )
-_NUMBER = re.compile(r"(?<![\w.)])-?\\?\$?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(?:\.\d+)?(?:/\d+|:\d\d)?")
+_NUMBER = re.compile(
+    r"(?<![\w.)])-?\\?\$?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(?:\.\d+)?(?:/\d+|:\d\d| [mb]illion)?"
+)
 _WORD = re.compile(r"(?<![\w\\{(.'])(?!(?:pi|sqrt|sin|cos|tan|log|ln)\b)[A-Za-z]{2,}(?![\w(])")
 
 
@@ -94,7 +103,7 @@ def _math(statement: str) -> str | None:
     if leading := _NUMBER.match(result):
         formula = _WORD.split(result, maxsplit=1)[0].strip(" ,")
         return formula if "\\" in formula or "^" in formula else leading[0]
-    return _last_quantity(result)
+    return _last_quantity(result) or (result if len(result.split()) <= 3 else None)
 
 
 def _last_quantity(text: str) -> str | None:
@@ -109,7 +118,8 @@ def _options(statement: str) -> str | None:
         r"^(?:the )?(?:correct )?(?:option|choice|letter) ", "", (_phrase(statement) or "").strip("$*_ "), flags=re.I
     )
     # A bare A or I before a lower-case word is English, not an option.
-    letter = r"[(\[]([A-Za-z])[)\]]|([A-Z])(?![\w'’])(?<![AI])|([AI])(?![\w'’])(?! (?!or |and |because |since |is )[a-z])|([a-z])$"
+    bare = r"[B-HJ-Z](?![\w'’])|[AI](?![\w'’])(?! (?!or |and |because |since |is )[a-z])"
+    letter = rf"[(\[][A-Za-z][)\]]|{bare}|[a-z]$"
     if listed := re.match(rf"(?:{letter})(?:(?:,? or |,? and |, ?|/)(?:{letter}))*", text):
         return ", ".join(dict.fromkeys(re.findall(r"\b[A-Z]\b", listed[0].upper())))
     return _bracketed(text)

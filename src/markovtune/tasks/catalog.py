@@ -5,13 +5,14 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 
 from markovtune.config import TaskConfig
 from markovtune.config.base import unknown
 from markovtune.jsonl import to_json
 from markovtune.records import Kind, Problem, UserError
+from markovtune.seeds import derive_seed
 from markovtune.tasks import hops
 from markovtune.tasks.benchmarks import competitions, multihop, own
 from markovtune.tasks.benchmarks.bbh import BBH
@@ -101,14 +102,16 @@ def load_task(spec: str, config: TaskConfig) -> Task:
 def _reader(name: str, benchmark: Benchmark, rows: Callable[[], Source], config: TaskConfig) -> Callable[[], Noted]:
     chosen = None
     if benchmark.grouped and config.limit and config.limit < (total := sum(1 for _ in rows())):
-        chosen = {(2 * rank + 1) * total // (2 * config.limit) for rank in range(config.limit)}
+        # One row from each of `limit` equal stretches of the file.
+        edges = pairwise(rank * total // config.limit for rank in range(config.limit + 1))
+        chosen = {start + derive_seed(config.seed, start) % (end - start) for start, end in edges}
 
     def read() -> Noted:
         for index, row in enumerate(rows()):
             try:
                 if (chosen is None or index in chosen) and benchmark.in_split(row, config.split):
                     problem = benchmark.problem(f"{name}/{index}", row)
-                    problem.question.state.question.encode()
+                    to_json(problem.question)  # half of a surrogate pair can be read, but not stored
                     yield problem, row.note
             except (AttributeError, LookupError, TypeError, ValueError) as error:
                 raise row.error(f"not a row of {name} ({type(error).__name__}: {error})") from None

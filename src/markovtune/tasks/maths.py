@@ -28,8 +28,14 @@ def number(text: str) -> Fraction | None:
 def equal(gold: str, answer: str) -> bool:
     if gold.split() == answer.split():
         return True
+    if scaled := re.fullmatch(r"(.*\d) ([mb])illion", answer):
+        # The question may have asked for dollars, or for millions of dollars.
+        expected, given = number(gold), number(scaled[1])
+        return given is not None and expected in (given, given * (10**6 if scaled[2] == "m" else 10**9))
     if (expected := number(gold)) is not None and (given := number(answer)) is not None:
-        return round(expected, 6) == round(given, 6)  # math-verify's tolerance
+        return (
+            abs(expected - given) <= min(abs(expected), Fraction(1)) / 10**6
+        )  # float noise, as in 0.30000000000000004
     verdict = _symbolic(gold, answer)
     if verdict is None:
         raise GraderLimit

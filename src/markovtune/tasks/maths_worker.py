@@ -24,7 +24,7 @@ if __name__ == "__main__":
         gold, answer = json.loads(line)
         signal.alarm(150)  # ends a stuck process whose parent was killed
         try:
-            verdict = bool(verify(read(gold), read(answer), timeout_seconds=None))
+            verdict: bool | None = bool(verify(read(gold), read(answer), timeout_seconds=None))
         except MemoryError:
             verdict = None
         signal.alarm(0)

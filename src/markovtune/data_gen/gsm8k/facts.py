@@ -36,7 +36,9 @@ _SEEKS_COUNT = re.compile(
     r"how (many [a-z]+|much(?: money)?) (?:there (?:are|were)\b|((?:he|she|they|[A-Z]\w+) \w+))(.*)"
 )
 _SUMS_UP = re.compile(
-    r"((?:[A-Za-z'’]+ ){0,5}?[a-z]+) ((?:twice|half|[\d$/.%]+|\w+(?= times))(?: \w+)?? (?:times|more|less|fewer|older|as)\b.*?)"
+    r"((?:[A-Za-z'’]+ ){0,5}?[a-z]+) "
+    r"((?:twice|half|[\d$/.%]+|\w+(?= times))"
+    r"(?: \w+)?? (?:times|more|less|fewer|older|as)\b.*?)"
     r",? (?:so(?: that['’]s| that is)?|or|which is|(?:for |or )?a total of)"
 )
 _NOT_A_FACT = re.compile(
