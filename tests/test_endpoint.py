@@ -126,7 +126,7 @@ def test_llama_cpps_real_server(tmp_path):
         )
         assert remote == local
         task = f"longbench:{write_lines(tmp_path / 'long.jsonl', [long])}"
-        settings = {"methods": "cot_sc", "max_new_tokens": 8, "temperature": 1.5, "output_dir": tmp_path / "out"}
+        settings = {"methods": "cot_sc", "max_new_tokens": 8, "output_dir": tmp_path / "out"}
         [row] = markovtune.evaluate(models=served, tasks=task, **settings)["rows"]
     calls = read_lines(tmp_path / "out/traces.jsonl")[0]["trace"]["calls"]
     assert (row["errors"], row["prompt_too_long"]) == (0, 1)

@@ -44,7 +44,8 @@ _SUMS_UP = re.compile(
 _NOT_A_FACT = re.compile(
     r"^(?:that|this|these|those|it['’]s|it is|which|if|since|because|as|of th|\w+ing\b(?<!During)(?!.*,))\b"
     r"|\b(?:we|let|add|subtract\w*|multipl\w+|divid\w+|find|calculate|equation|plus|minus|because|since|so|or"
-    r"|how|which|leaving|giving|making|bringing|another|too|times (?:as|the|more)|that (?:amount|number)|these|those|this (?!year|week|month))\b"
+    r"|how|which|leaving|giving|making|bringing|another|too|times (?:as|the|more)"
+    r"|that (?:amount|number)|these|those|this (?!year|week|month))\b"
     r"|[=+*×÷<>:;()]|\b(?-i:[b-zX])\b(?<!['’].)(?!-)| -|\bof is\b",
     re.IGNORECASE,
 )
