@@ -9,8 +9,11 @@ import markovtune
 from markovtune.cli import main
 from markovtune.cli.commands import COMMANDS
 from markovtune.cli.flags import parse
-from markovtune.config import GenerateConfig
+from markovtune.config import EvalConfig, GenerateConfig
+from markovtune.config.base import RECIPES
+from markovtune.methods.catalog import plan
 from markovtune.runs import open_run
+from markovtune.tasks.catalog import BENCHMARKS
 
 SFT = "sft --model_name_or_path m --dataset_name d --output_dir o"
 
@@ -113,3 +116,10 @@ def test_show_keeps_markup_and_escapes_as_text(hops_data, tmp_path, capsys):
     main(["show", str(write_lines(tmp_path / "t.jsonl", [row]))])
     shown = capsys.readouterr().out
     assert "State 0: [/bold] :smile: \\x1b[2J" in shown and "Replace: " in shown and "State 1: " in shown
+
+
+@pytest.mark.parametrize("recipe", sorted(path.stem for path in RECIPES.glob("aot-*.yaml")))
+def test_the_papers_recipes_name_real_tasks_and_methods(recipe):
+    config = EvalConfig.resolve({"config": recipe, "models": "m", "output_dir": "o"})
+    assert set(config.tasks) <= set(BENCHMARKS)
+    assert {plan(method, config, config.repeats).temperature for method in config.methods} == {1.0}
