@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from markovtune.data_gen.gsm8k.words import VERBS, as_sentence, has_verb, names
 from markovtune.data_gen.rejected import Rejected
@@ -67,6 +67,8 @@ def _coordinated(sentence: str, people: list[str]) -> list[str]:
     parts = re.split(rf"(?:,? (?:and|but|while|whereas)|;|,(?= then )) (?={start})", sentence)
     if len(parts) == 1 or not (has_verb(parts[0]) or actor) or len(parts[0].split()) < 4:
         return [sentence]
+    if any(a.split()[-1] in people and b.split()[0] in people for a, b in pairwise(parts)):
+        return [sentence]  # the "and" of "Ann and Bill together"
     for index, part in enumerate(parts):
         if actor and index and not re.match(rf"(?:then )?{subject}", part):
             if not parts[index - 1].startswith(actor[0]):

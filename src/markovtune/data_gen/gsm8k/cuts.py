@@ -16,6 +16,8 @@ from markovtune.data_gen.gsm8k.words import names, protagonist, topics, with_nam
 # A clause with one of these may say more than its numbers do.
 _RELATION = re.compile(r"\b(?:rest|remain\w*|same|equal\w*|evenly|left)\b", re.IGNORECASE)
 _LATER = re.compile(r"\b(?:then|later|after\w*|next|rest|remain\w*|another)\b", re.IGNORECASE)
+_PERIOD = re.compile(r"\b(?:second|minute|hour|morning|night|day|dai|week|month|year|annual)(?:s|ly)?\b", re.IGNORECASE)
+_RATE = re.compile(rf"\b(?:each|every|per|an?) {_PERIOD.pattern}", re.IGNORECASE)
 _PERSON = re.compile(r"\b(?:he|she|his|her|him)\b", re.IGNORECASE)
 _POINTS_BACK = re.compile(r"(?:It(?! (?:takes|took|will take))|They|Each (?:one|of them)|This|These|Those|That)\b")
 
@@ -31,9 +33,9 @@ def cut(
     if not spent or not placed:
         return None
     told = " ".join(fact.text for fact, _ in facts)
-    # Best is to drop the scene-setting too. Failing that, the first spent clause may stay to introduce the subject.
-    for gone in (spent + _idle(parts, spent, told), spent, spent[1:] if len(spent) > 1 else None):
-        if gone and (after := _arranged(parts, gone, placed, problem)) and _readable(parts, after, problem):
+    # Best is to drop the scene-setting too. Failing that, the opening clause may stay to introduce the subject.
+    for gone in (spent + _idle(parts, spent, told), spent, spent[1:] if spent[0] is parts[0] else None):
+        if gone and (after := _arranged(parts, gone, placed, problem)) and _readable(parts, after, left, problem):
             return after
     return None
 
@@ -56,6 +58,8 @@ def _spent(parts: list[Clause], told: str, solved: Group, left: Group) -> list[C
             working = " ".join(operation.sentence for operation in solved.values())
             if _RELATION.search(clause.text) and not _RELATION.search(working):
                 return []
+            if _RATE.search(clause.text) and _PERIOD.search(parts[-1].text) and not _PERIOD.search(told):
+                return []  # "2 are left each day" must not become "2 are left"
             spent.append(clause)
         elif stale:
             return []
@@ -114,7 +118,7 @@ def _arranged(parts: list[Clause], gone: list[Clause], placed: dict[int, list[Cl
     return [replace(clause, siblings=0) if clause.whole in changed else clause for clause in after]
 
 
-def _readable(before: list[Clause], after: list[Clause], problem: str) -> bool:
+def _readable(before: list[Clause], after: list[Clause], left: Group, problem: str) -> bool:
     was, body = (" ".join(clause.text for clause in parts[:-1]) for parts in (before, after))
     if not topics(after[-1].text, specific=True) & topics(was) <= topics(body):
         return False
@@ -122,5 +126,8 @@ def _readable(before: list[Clause], after: list[Clause], problem: str) -> bool:
     if len(set(facts)) < len(facts):
         return False
     text, people = f"{body} {after[-1].text}", names(problem)
+    still_wanted = set(people[1:]) & set(words(" ".join(operation.sentence for operation in left.values())))
+    if not still_wanted <= set(words(text)):
+        return False
     pronoun = _PERSON.search(text)
     return not (pronoun and people) or any(name in text[: pronoun.start()] for name in people)

@@ -46,7 +46,7 @@ _NOT_A_FACT = re.compile(
     r"|\b(?:we|let|add|subtract\w*|multipl\w+|divid\w+|find|calculate|equation|plus|minus|because|since|so|or"
     r"|how|which|leaving|giving|making|bringing|another|too|times (?:as|the|more)"
     r"|that (?:amount|number)|these|those|this (?!year|week|month))\b"
-    r"|[=+*×÷<>:;()]|\b(?-i:[b-zX])\b(?<!['’].)(?!-)| -|\bof is\b",
+    r"|[=+*×÷<>:;()]|\b(?-i:[b-zX])\b(?<!['’].)(?!-)| -|\bof is\b|\b(?:two|three) of them|\b(\w{3,}) \1\b",
     re.IGNORECASE,
 )
 _MEASURED = re.compile(r"\b(?:number|count|amount|total|age|score|sum|average|is now|years?)\b", re.IGNORECASE)
@@ -67,8 +67,8 @@ def restate(operation: Operation, problem: str) -> Fact | None:
         return None
     sentence, value = template
     conclusion = _PREMISE.sub("", _OPENER.sub("", sentence))
-    if conclusion != _OPENER.sub("", sentence) and re.search(r"\b(?:it|its|their|them)\b", conclusion):
-        return None  # it leans on its premise
+    if conclusion != _OPENER.sub("", sentence) and _leans(conclusion, sentence, problem):
+        return None
     text = _named(as_sentence(_FILLER.sub("", _OPENER.sub("", conclusion))), problem)
     if text is None:
         return None
@@ -93,6 +93,13 @@ def restate(operation: Operation, problem: str) -> Fact | None:
         return Fact(text.replace(_VALUE, value), as_sentence(f"Find {sought[1]}"))
     word = "how much" if not value[0].isdigit() else "how many" if _COUNTED.search(text) else "what"
     return Fact(text.replace(_VALUE, value), as_sentence(text.replace(_VALUE, word), "?"))
+
+
+def _leans(conclusion: str, sentence: str, problem: str) -> bool:
+    """Whether the conclusion says whom it is about only with the help of its premise."""
+    people = set(names(problem))
+    anonymous = len(people) > 1 and people & set(words(sentence)) and not people & set(words(conclusion))
+    return bool(anonymous or re.search(r"\b(?:it|its|their|them)\b", conclusion))
 
 
 def _template(operation: Operation, problem: str) -> tuple[str, str] | None:

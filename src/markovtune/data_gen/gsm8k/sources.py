@@ -20,13 +20,19 @@ def with_takers(parts: Sequence[Clause], operations: Sequence[Operation]) -> lis
         beside = sum(bool(found.values & operation.given) for other, found in numbers if other == place)
         return 2 * beside + len(topics(parts[place].text) & topics(operation.sentence))
 
+    def plausible(number: int, index: int) -> bool:
+        """Whether the operation speaks of what the number counts. "4 stories tall" is no source of "4 spots"."""
+        place, found = numbers[number]
+        counted = topics(" ".join(parts[place].text.partition(found.text)[2].split()[:1]))
+        return not counted or bool(counted & topics(operations[index].sentence))
+
     for value in {value for operation in operations for value in operation.given}:
         places = [number for number, (_, found) in enumerate(numbers) if value in found.values]
         users = [index for index, operation in enumerate(operations) if value in operation.given]
         pairs = [(number, index) for number in places for index in users]
         if 1 < len(places) == len(users) <= 4:
             ranked = sorted((sum(map(affinity, places, order)), order) for order in permutations(users))
-            if ranked[-1][0] > ranked[-2][0]:
+            if ranked[-1][0] > ranked[-2][0] and all(map(plausible, places, ranked[-1][1])):
                 pairs = list(zip(places, ranked[-1][1], strict=True))
         for number, index in pairs:
             takers[number].add(index)
