@@ -67,7 +67,8 @@ def _statements(text: str) -> Iterator[tuple[str, bool]]:
             rest = rest.lstrip("*_: \t\r\n")
             display = _FORMULA.match(rest) if rest.startswith(("$$", "\\[")) else None
             line = display[0] if display else rest.partition("\n")[0]
-            if not _BOX.search(line):
+            checks = re.search(r"(?:check|verify|confirm) \w+ $", text[max(mark.start() - 20, 0) : mark.start()], re.I)
+            if not (_BOX.search(line) or checks or line.rstrip().endswith("?")):
                 yield line, False
 
 

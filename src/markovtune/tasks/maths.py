@@ -26,7 +26,7 @@ def number(text: str) -> Fraction | None:
 
 
 def equal(gold: str, answer: str) -> bool:
-    if gold.split() == answer.split():
+    if _bare(gold) == _bare(answer):
         return True
     if scaled := re.fullmatch(r"(.*\d) ([mb])illion", answer):
         # The question may have asked for dollars, or for millions of dollars.
@@ -40,6 +40,11 @@ def equal(gold: str, answer: str) -> bool:
     if verdict is None:
         raise GraderLimit
     return verdict
+
+
+def _bare(text: str) -> str:
+    """Without `\\text` and spacing. A space between digits stays, since 1 1/2 is not 11/2."""
+    return re.sub(r"(?<!\d)\s+|\s+(?!\d)", "", re.sub(r"\\(?:text|textbf|mbox)\{([^{}]*)\}", r"\1", text))
 
 
 class _Verifier:

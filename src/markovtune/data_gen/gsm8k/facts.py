@@ -87,6 +87,8 @@ def restate(operation: Operation, problem: str) -> Fact | None:
         or not set(names(text[1:])) <= set(words(problem))
         or not (topics(text) & topics(problem))
         or (text.startswith(("It ", "They ")) and not topics(text, specific=True))
+        or ("they" in words(text.lower()) and not re.search(r"\b(?:they|them|their)\b", problem, re.IGNORECASE))
+        or re.match(r"Each \w+ed ", text)  # each what?
     ):
         return None
     if sought := re.fullmatch(rf"It is known (how .*): {_VALUE}.*", text):

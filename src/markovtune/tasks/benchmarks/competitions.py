@@ -26,17 +26,22 @@ def _aime2025() -> Source:
     return hub_rows("math-ai/aime25", None, "test")
 
 
+def _has_answer(row: Fields, split: str) -> bool:
+    """A few training solutions leave their box empty."""
+    return split == "test" or "\\boxed{}" not in str(row.get("solution"))
+
+
 def _problem(id: str, row: Fields) -> Problem:
     solution = row.text("solution") if row.get("solution") else ""
     answer = row.text("answer") if row.get("answer") is not None or not solution else last_box(solution)
-    if answer is None:
+    if not answer:
         raise row.error("the solution has no \\boxed answer")
     question = Question(State(row.text(row.first("problem", "question"))), "math")
     return Problem(id, question, Gold("math", (answer,)), solution=solution)
 
 
 _TUNING = ("math", "train")
-MATH = Benchmark(_math, _problem, _TUNING, grouped=True)
+MATH = Benchmark(_math, _problem, _TUNING, grouped=True, in_split=_has_answer)
 MATH500 = Benchmark(only_test(lambda: hub_rows("HuggingFaceH4/MATH-500", None, "test")), _problem, _TUNING)
 AIME2024 = Benchmark(only_test(_aime2024), _problem, _TUNING)
 AIME2025 = Benchmark(only_test(_aime2025), _problem, _TUNING)
