@@ -71,6 +71,7 @@ def test_the_kind_fits_every_answer(answers, kind, tmp_path):
         ("{}/a.csv", 'question,answer\n"a\nb",1\nc, d,2\n', "a.csv:4: 3 cells"),
         ("{}/a.csv", 'question,answer\n"a,1\nb,2\n', "a.csv:2: not valid CSV"),
         ("{}/a.csv", "question;answer\na;3,5\n", "a.csv:2: is 3,5 a decimal"),
+        ("{}/a.csv", "question,answer\na,4E+00\nb,#DIV/0!\nc,2\n", "a.csv:3: most answers are of the kind math"),
         ("mmlu:{}/a.jsonl", '{"question": "a", "choices": ["x"], "answer": 0}', "a.jsonl:1: not a row of mmlu"),
     ],
 )

@@ -1,5 +1,6 @@
 """The `markovtune` command. The entry scripts call `main` too."""
 
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -11,6 +12,8 @@ from markovtune.records import GraderError, UserError
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack a character that a model wrote
     try:
         config = parse(sys.argv[1:] if arguments is None else arguments, list(COMMANDS))
         COMMANDS[type(config)](config)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from markovtune.config import RenderConfig
@@ -28,7 +29,10 @@ def trajectory_file(name: str) -> Path:
 
 
 def read_trajectories(name: str) -> Iterator[Trajectory]:
-    return read_records(Trajectory, trajectory_file(name))
+    trajectories = read_records(Trajectory, trajectory_file(name))
+    if (first := next(trajectories, None)) is None:
+        raise UserError(f"{name} holds no trajectories.")
+    return chain([first], trajectories)
 
 
 def render(trajectory: Trajectory, config: RenderConfig) -> list[Example]:

@@ -76,7 +76,7 @@ async def judge(original: Question, candidates: dict[Candidate, Solution], model
     names = [name for name, answer in answers.items() if answer is not None] or ["current"]
     best = names[0]
     if not all(agree(original.kind, answers[best], answers[name]) for name in names[1:]):
-        index = await pick(original, [candidates[name] for name in names], model)
+        index = await pick(original, [candidates[name] for name in names], model, "judge")
         if index is None:
             raise Broken(Stop.NO_VERDICT, "the judge named no solution")
         best = names[index]

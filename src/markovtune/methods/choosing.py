@@ -34,12 +34,12 @@ async def leaders(question: Question, solutions: Sequence[Solution]) -> list[Sol
 async def consensus(question: Question, solutions: Sequence[Solution], model: Model) -> Solution:
     """The majority's solution. The model breaks a tie."""
     tied = await leaders(question, solutions)
-    return tied[(await pick(question, tied, model) or 0) if len(tied) > 1 else 0]
+    return tied[(await pick(question, tied, model, "tie-break") or 0) if len(tied) > 1 else 0]
 
 
-async def pick(question: Question, solutions: Sequence[Solution], model: Model) -> int | None:
+async def pick(question: Question, solutions: Sequence[Solution], model: Model, role: str) -> int | None:
     """The index of the solution that the model judges best, or None if it names none."""
-    call = await model.ask("judge", prompts.judge(question, [visible(solution.text) for solution in solutions]))
+    call = await model.ask(role, prompts.judge(question, [visible(solution.text) for solution in solutions]))
     named = re.findall(
         r"\bBest(?: solution| answer)?(?: is)?\W*(?:Solution\W*)?(\d{1,3})\b", visible(call.text), re.IGNORECASE
     )

@@ -11,7 +11,7 @@ MAX_SUB_QUESTIONS = 8
 
 
 async def least_to_most(question: Question, model: Model) -> Solution:
-    plan = await model.ask("decompose", prompts.list_sub_questions(question))
+    plan = await model.ask("plan", prompts.list_sub_questions(question))
     listed = re.findall(r"^[ *#]*(?:Q?\d+[.):]|-)[ *]+(\S.*)", visible(plan.text), re.MULTILINE)
     history: list[tuple[str, str]] = []
     for asked in list(dict.fromkeys(listed))[:MAX_SUB_QUESTIONS]:

@@ -15,7 +15,9 @@ from markovtune.records import GraderError, GraderLimit
 
 SECONDS = 5
 _START_SECONDS = 120
-_PLAIN = re.compile(r"([-+]?)(?:\\?\$|€|£)?(-?(?:\d{1,3}(?:,\d{3})+|\d{0,100})(?:\.\d{1,100})?)(?:\\?%)?")
+_PLAIN = re.compile(
+    r"([-+]?)(?:\\?\$|€|£)?(-?(?:\d{1,3}(?:,\d{3})+|\d{0,100})(?:\.\d{1,100})?(?:(?<=\d)[eE][-+]\d\d)?)(?:\\?%)?"
+)
 
 
 def number(text: str) -> Fraction | None:

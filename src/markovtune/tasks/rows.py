@@ -49,7 +49,7 @@ class Fields:
             value = int(value)
         if not isinstance(value, str | int | float) or value != value or not str(value).strip():
             raise self.error(f"{column!r} must be text or a number, and is {repr(value)[:40]}")
-        if len(text := str(value).strip().replace("\r\n", "\n")) > MAX_TEXT_CHARS:
+        if len(text := str(value).strip().replace("\r\n", "\n").replace("\xa0", " ")) > MAX_TEXT_CHARS:
             raise self.error(f"{column!r} is longer than {MAX_TEXT_CHARS:,} characters")
         return text
 

@@ -57,8 +57,6 @@ def load_data(config: SftConfig, chat: Chat, max_length: int) -> Data:
                     too_long += 1
                 else:
                     groups[key].append(Tokens(np.array(prompt + completion, np.int32), len(prompt), key))
-    if not total:
-        raise UserError(f"{config.dataset_name} holds no trajectories.")
     if too_long:
         message = f"{too_long:,} of {total:,} examples are longer than {max_length:,} tokens."
         if too_long > MAX_DROPPED_SHARE * total:

@@ -43,7 +43,8 @@ _MENTION = re.compile(
     rf"|(?:(?P<digits>{DIGITS})|\b(?P<words>{_WORDS}(?:[- ]{_WORDS})*))(?!st\b|nd\b|rd\b|th\b)"
     rf"(?:[- ](?P<part>(?:third|fourth|fifth|sixth|eighth|tenth)s?|half|quarters?(?= of| as))\b"
     r"|(?P<percent> ?%| percent\b)|(?P<cents> cents?\b))?"
-    rf"|\b(?:(?P<lone>half)\b|an? (?P<one>{'|'.join(_PARTS)})(?= (?:of|as|the|more|less|were|was|are|is|to|for|on)\b|[,.]))"
+    rf"|\b(?:(?P<lone>half)\b|an? (?P<one>{'|'.join(_PARTS)})"
+    r"(?= (?:of|as|the|more|less|were|was|are|is|to|for|on)\b|[,.]))"
     rf"|\b(?P<multiple>{'|'.join(_MULTIPLES)})\w*",
     re.IGNORECASE,
 )

@@ -1,6 +1,7 @@
 """The user's own problems: a question, an answer or a list of them, and perhaps a context."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 
 from markovtune.config import TaskConfig
@@ -11,22 +12,35 @@ from markovtune.tasks.rows import Fields
 from markovtune.text import passages
 
 _METRICS: dict[Kind, Metric] = {"math": "math", "qa": "f1", "choice": "choice"}
+_FORMULA = re.compile(r"\\[a-z]{2}|^[-+*/^\d.,()\[\] ]*[/^,][-\d.() \]]+$")
 _LETTER = re.compile(r"\(?[A-Za-z]\)?")
 
 
 def guess_kind(rows: Iterable[Fields], config: TaskConfig) -> Kind:
-    """One kind for the whole file: the narrowest that fits every answer."""
-    fits: set[Kind] = {"code", "choice", "math"}
+    """One kind for the whole file. One stray answer must not change how all the others are graded."""
+    counts, first = Counter[Kind](), dict[Kind, Fields]()
     for row in rows:
-        if isinstance(row[config.answer_column], dict):
-            fits &= {"code"}
-            continue
-        for answer in _answers(row, config.answer_column):
-            formula = number(answer) is not None or re.search(
-                r"\\[a-z]{2}|^[-+*/^\d.,()\[\] ]*[/^,][-\d.() \]]+$", answer
-            )
-            fits &= {"choice"} if _LETTER.fullmatch(answer) else {"math"} if formula else set()
-    return fits.pop() if len(fits) == 1 else "qa"
+        kind = _kind(row, config.answer_column)
+        counts[kind] += 1
+        first.setdefault(kind, row)
+    kind, count = counts.most_common(1)[0] if counts else ("qa", 0)
+    if kind == "qa" or 2 * count <= counts.total():
+        return "qa"
+    if odd := next((row for other, row in first.items() if other != kind), None):
+        answer = repr(odd[config.answer_column])[:40]
+        raise odd.error(f"most answers are of the kind {kind}, but {answer} is not. Mend it, or set --kind")
+    return kind
+
+
+def _kind(row: Fields, column: str) -> Kind:
+    if isinstance(row[column], dict):
+        return "code"
+    answers = _answers(row, column)
+    if unclear := [answer for answer in answers if re.fullmatch(r"-?\d[\d.\s]*,\d\d?", answer)]:
+        raise row.error(f"is {unclear[0]} a decimal or a list? Write a decimal with a point. For a list, set --kind")
+    if all(map(_LETTER.fullmatch, answers)):
+        return "choice"
+    return "math" if all(number(answer) is not None or _FORMULA.search(answer) for answer in answers) else "qa"
 
 
 def gold(row: Fields, column: str, kind: Kind) -> Gold:
@@ -34,10 +48,6 @@ def gold(row: Fields, column: str, kind: Kind) -> Gold:
         answers = _answers(row, column)
         if kind == "choice" and not all(map(_LETTER.fullmatch, answers)):
             raise row.error(f"the answer to a choice must be a letter, and is {answers[0][:40]!r}")
-        if kind == "math" and (unclear := [answer for answer in answers if re.fullmatch(r"-?[\d.]+,\d\d?", answer)]):
-            raise row.error(
-                f"is {unclear[0]} a decimal or a list? Write a decimal with a point, and a list with spaces"
-            )
         return Gold(_METRICS[kind], answers)
     found = row[column]
     if not isinstance(found, dict) or not (found.get("asserts") or found.get("tests")):
