@@ -7,6 +7,7 @@ import tiny
 import torch
 
 from markovtune.backends.chat import Chat
+from markovtune.backends.cpu_attention import attend
 from markovtune.backends.decoder import Decoder
 from markovtune.backends.local import LocalBackend
 from markovtune.backends.sampling import Generation, sample
@@ -108,3 +109,17 @@ def test_a_failure_reaches_every_caller():
     model.lm_head.weight.data.fill_(torch.nan)
     with pytest.raises(Exception, match="not finite"):
         ask(LocalBackend(model, Chat(tiny.tokenizer()), None, 2), [request("a")] * 5)
+
+
+@pytest.mark.parametrize("offset", [0, 300])
+def test_cpu_attention_keeps_bfloat16_scores_precise_when_keys_share_a_large_bias(offset):
+    torch.manual_seed(0)
+    query, value = torch.randn(3, 4, 1, 64).bfloat16(), torch.randn(3, 2, 50, 64).bfloat16()
+    key = (torch.randn(3, 2, 50, 64) + offset * torch.eye(64)[0]).bfloat16()
+    mask = torch.zeros(3, 1, 1, 50).bfloat16().index_fill(3, torch.arange(40, 50), -torch.inf)
+    exact = torch.nn.functional.scaled_dot_product_attention(
+        query.double(), key.double(), value.double(), mask.double(), enable_gqa=True
+    )
+    torch.testing.assert_close(
+        attend(None, query, key, value, mask)[0].double(), exact.transpose(1, 2), atol=0.02, rtol=0
+    )

@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from transformers import Cache, PreTrainedModel
 
+from markovtune.backends import cpu_attention
 from markovtune.backends.prefixes import Prefixes, common_length
 from markovtune.backends.sampling import Generation, sample
 from markovtune.backends.weights import context_length
@@ -23,7 +24,10 @@ class Decoder:
         self.model, self.max_rows = model, max_rows
         self.waiting: deque[Generation] = deque()
         self.running: list[Generation] = []
-        self._chunk = 8192 if model.device.type == "cuda" else 1024  # tokens in one forward pass
+        self._on_cpu = model.device.type == "cpu"
+        self._chunk = 1024 if self._on_cpu else 8192  # tokens in one forward pass
+        if self._on_cpu:
+            model.set_attn_implementation(cpu_attention.NAME)
 
         config = model.config
         heads = getattr(config, "num_key_value_heads", None) or config.num_attention_heads
@@ -98,7 +102,8 @@ class Decoder:
         # Padding lands past a row's end, where nothing looks until a real token has overwritten it.
         ids = torch.tensor([piece + [0] * (width - len(piece)) for piece in pieces], device=device)
         positions = torch.tensor(starts, device=device)[:, None] + torch.arange(width, device=device)
-        span = max(starts) + width
+        # A CPU's matrix product would copy a slice, which costs more than reading the rows' unused ends.
+        span = self._buffer.shape[4] if self._on_cpu and width == 1 else max(starts) + width
         hidden = torch.arange(span, device=device) > positions[:, None, :, None]  # [rows, 1, width, span]
         mask = torch.zeros_like(hidden, dtype=self.model.dtype).masked_fill_(hidden, torch.finfo(self.model.dtype).min)
         return self.model(
@@ -112,7 +117,7 @@ class Decoder:
 
     def _fit(self, rows: int, length: int) -> None:
         layers, _, had_rows, heads, had_length, width = self._buffer.shape
-        if rows <= had_rows and length <= had_length:
+        if rows <= had_rows and length <= had_length <= 1.5 * (length + _HEADROOM):
             return
         length += _HEADROOM
         rows = max(rows, min(self.max_rows, self._capacity // length, rows + len(self.waiting)))
@@ -134,14 +139,17 @@ class _Rows(Cache):
 
     def __init__(self, states: torch.Tensor, positions: torch.Tensor) -> None:
         super().__init__(layers=[])
-        self._states, self._index = states, positions[:, None, :, None]
+        self._states, self._positions = states, positions
+        self._rows = torch.arange(len(positions), device=positions.device)[:, None]
 
     def update(
         self, key_states: torch.Tensor, value_states: torch.Tensor, layer_idx: int, *args: Any, **kwargs: Any
     ) -> tuple[torch.Tensor, torch.Tensor]:
         keys, values = self._states[layer_idx]
-        index = self._index.expand_as(key_states)
-        return keys.scatter_(2, index, key_states), values.scatter_(2, index, value_states)
+        # Not `scatter_`, which on a CPU converts all of a bfloat16 tensor to write one place in it.
+        keys[self._rows, :, self._positions] = key_states.transpose(1, 2)
+        values[self._rows, :, self._positions] = value_states.transpose(1, 2)
+        return keys, values
 
 
 def _length(generation: Generation) -> int:
