@@ -3,6 +3,7 @@
 import asyncio
 import random
 
+import psutil
 import torch
 from transformers import PreTrainedModel
 
@@ -99,4 +100,5 @@ def _cache_bytes(model: PreTrainedModel) -> int:
     if model.device.type == "cuda":
         torch.cuda.empty_cache()
         return int(0.7 * torch.cuda.mem_get_info(model.device)[0])
-    return max(_CPU_CACHE_BYTES, 3 * model.get_memory_footprint())
+    wanted = max(_CPU_CACHE_BYTES, 5 * model.get_memory_footprint())
+    return min(wanted, int(0.7 * psutil.virtual_memory().available))
