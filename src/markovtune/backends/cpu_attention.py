@@ -8,7 +8,7 @@ from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import sdpa_mask
 
 NAME = "markovtune_cpu"
-_COARSE = 16  # above this, bfloat16 holds a score to no better than 1/16
+_COARSE = 64  # scores this large come from a bias that all keys share, and bfloat16 would lose what tells them apart
 
 
 def attend(

@@ -40,6 +40,11 @@ def sft(config: SftConfig) -> dict[str, Any]:
         data_fingerprint = hashlib.file_digest(file, "sha256").hexdigest()
     checkpoint = find_checkpoint(config.model_name_or_path)
     args = _arguments(config)
+    if args.n_gpu > 1:
+        raise UserError(
+            f"This process sees {args.n_gpu} GPUs. Use them all with `accelerate launch -m markovtune sft`, or pick one "
+            "with CUDA_VISIBLE_DEVICES."
+        )
     ranks, folder = PartialState(), Path(config.output_dir)
     with ExitStack() as stack:
         if ranks.is_main_process:
@@ -125,18 +130,23 @@ def _prepare(config: SftConfig, checkpoint: Checkpoint, args: SFTConfig) -> tupl
         r=config.lora_r,
         lora_alpha=config.lora_alpha,
         lora_dropout=config.lora_dropout,
-        target_modules=config.lora_target_modules or "all-linear",
+        target_modules="all-linear"
+        if config.lora_target_modules in (None, ["all-linear"])
+        else config.lora_target_modules,
     )
-    trainer = PackTrainer(
-        schedule,
-        pack(data.validation, config.pack_length, fast),
-        fast,
-        Tuning(config.format, config.contraction, config.dag, data.kind),
-        model=model,
-        args=args,
-        processing_class=chat.tokenizer,
-        peft_config=lora if config.use_peft and not checkpoint.base else None,
-    )
+    try:
+        trainer = PackTrainer(
+            schedule,
+            pack(data.validation, config.pack_length, fast),
+            fast,
+            Tuning(config.format, config.contraction, config.dag, data.kind),
+            model=model,
+            args=args,
+            processing_class=chat.tokenizer,
+            peft_config=lora if config.use_peft and not checkpoint.base else None,
+        )
+    except (RuntimeError, ValueError) as error:  # such as an unknown LoRA layer, or a tracker that is not installed
+        raise UserError(f"Cannot set up training: {error}") from error
     for layer in trainer.model.modules():
         if isinstance(layer, BaseTunerLayer) and args.bf16:
             layer.cast_input_dtype_enabled = False  # autocast would cast PEFT's float32 copy straight back
