@@ -129,8 +129,12 @@ class Endpoint:
         """A slow reply may take many minutes, so a hung server would otherwise hold the run as long."""
         while True:
             await asyncio.sleep(QUIET_SECONDS / 3)
-            if time.monotonic() - self._heard > QUIET_SECONDS:
-                await self._card()
+            if time.monotonic() - (heard := self._heard) > QUIET_SECONDS:
+                try:
+                    await self._card()
+                except UserError:
+                    if self._heard == heard:  # otherwise it is only too busy to answer the probe
+                        raise
                 self._heard = time.monotonic()
 
     def _fatal(self, what: str) -> UserError:

@@ -42,8 +42,8 @@ def sft(config: SftConfig) -> dict[str, Any]:
     args = _arguments(config)
     if args.n_gpu > 1:
         raise UserError(
-            f"This process sees {args.n_gpu} GPUs. Use them all with `accelerate launch -m markovtune sft`, or pick one "
-            "with CUDA_VISIBLE_DEVICES."
+            f"This process sees {args.n_gpu} GPUs. Use them all with `accelerate launch -m markovtune sft`, or pick "
+            "one with CUDA_VISIBLE_DEVICES."
         )
     ranks, folder = PartialState(), Path(config.output_dir)
     with ExitStack() as stack:
