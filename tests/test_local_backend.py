@@ -5,8 +5,11 @@ from collections import Counter
 import pytest
 import tiny
 import torch
+from peft import LoraConfig, get_peft_model
+from transformers import AutoModelForCausalLM
 
 from markovtune.backends.chat import Chat
+from markovtune.backends.checkpoints import find_checkpoint
 from markovtune.backends.cpu_attention import attend
 from markovtune.backends.decoder import Decoder
 from markovtune.backends.local import LocalBackend
@@ -111,7 +114,7 @@ def test_a_failure_reaches_every_caller():
         ask(LocalBackend(model, Chat(tiny.tokenizer()), None, 2), [request("a")] * 5)
 
 
-@pytest.mark.parametrize("offset", [0, 300])
+@pytest.mark.parametrize("offset", [0, 1000])
 def test_cpu_attention_keeps_bfloat16_scores_precise_when_keys_share_a_large_bias(offset):
     torch.manual_seed(0)
     query, value = torch.randn(3, 4, 1, 64).bfloat16(), torch.randn(3, 2, 50, 64).bfloat16()
@@ -123,3 +126,18 @@ def test_cpu_attention_keeps_bfloat16_scores_precise_when_keys_share_a_large_bia
     torch.testing.assert_close(
         attend(None, query, key, value, mask)[0].double(), exact.transpose(1, 2), atol=0.02, rtol=0
     )
+
+
+@pytest.mark.parametrize(
+    ("architecture", "dora"), [("qwen2", False), ("gpt2", False), ("llama", False), ("llama", True)]
+)
+def test_an_adapter_loaded_for_inference_gives_pefts_own_logits(architecture, dora, tmp_path):
+    base = AutoModelForCausalLM.from_pretrained(tiny.save(architecture, tmp_path / "base"))
+    adapted = get_peft_model(base, LoraConfig(target_modules="all-linear", init_lora_weights=False, use_dora=dora))
+    adapted.save_pretrained(tmp_path / "adapter")
+    model = LocalBackend.load(find_checkpoint(str(tmp_path / "adapter")), "auto", 1)._decoder.model
+    ids = torch.arange(5, 45)[None]
+    with torch.no_grad():
+        found, expected = model(input_ids=ids.to(model.device)).logits.cpu(), adapted(input_ids=ids).logits
+        with adapted.disable_adapter():
+            assert (found - expected).norm() < 0.15 * (adapted(input_ids=ids).logits - expected).norm()

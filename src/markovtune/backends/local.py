@@ -9,6 +9,7 @@ from transformers import PreTrainedModel
 
 from markovtune.backends.chat import Chat
 from markovtune.backends.checkpoints import Checkpoint
+from markovtune.backends.cpu_linear import prepack
 from markovtune.backends.decoder import Decoder
 from markovtune.backends.plain_decoder import PlainDecoder
 from markovtune.backends.sampling import Generation
@@ -40,7 +41,11 @@ class LocalBackend:
         model = load_model(checkpoint, pick_dtype(dtype, device)).to(device)
         if checkpoint.base:
             model = _for_inference(model)
-        return cls(model, chat, checkpoint.tuning, max_rows)
+        backend = cls(model, chat, checkpoint.tuning, max_rows)
+        native = device.type == "cpu" and model.dtype == pick_dtype("auto", device) == torch.bfloat16
+        if native and takes_fast_path(model.config) and not _reads_base_weights(model):
+            prepack(model)
+        return backend
 
     async def complete(self, request: Request) -> Reply:
         [prompt] = self._chat.prompts([request.messages])
@@ -94,6 +99,14 @@ def _for_inference(adapted: PreTrainedModel) -> PreTrainedModel:
         if "lora_" in name:
             parameter.data = parameter.data.to(torch.bfloat16)  # as autocast did in training
     return adapted.get_base_model()
+
+
+def _reads_base_weights(model: PreTrainedModel) -> bool:
+    """DoRA and PEFT's other variants do, where plain LoRA only calls the layer that it wraps."""
+    adapters = getattr(model, "peft_config", {}).values()
+    return any(adapter.peft_type != "LORA" for adapter in adapters) or any(
+        getattr(module, "lora_variant", None) for module in model.modules()
+    )
 
 
 def _cache_bytes(model: PreTrainedModel) -> int:
