@@ -63,6 +63,7 @@ def test_maths(reply, gold, expected):
 
 def test_a_cut_off_reply_has_no_answer_unless_it_marked_one():
     assert extract("math", "First 3 + 4 = 7, then", finished=False) is None
+    assert extract("math", "Answer: 1", finished=False) is None
     assert extract("math", "Answer: 7\nAnother question", finished=False) == "7"
 
 

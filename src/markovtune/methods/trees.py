@@ -1,7 +1,7 @@
 """Tree of Thoughts (Yao et al., 2023) as beam search, and Forest of Thought (Bi et al., 2024) over several trees."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from markovtune.methods import prompts
 from markovtune.methods.choosing import consensus
@@ -34,20 +34,20 @@ async def fot(question: Question, model: Model) -> Solution:
 
 
 async def _search(question: Question, model: Model, give_up_at: int) -> _Path:
-    async def propose(path: _Path) -> tuple[str, ...]:
+    async def propose(path: _Path) -> _Path:
         call = await model.ask("propose", prompts.next_step(question, path.steps))
-        return (*path.steps, visible(call.text))
+        return _Path((*path.steps, visible(call.text)), answer=stated(question.kind, call.text, call.finished))
 
-    async def value(steps: tuple[str, ...]) -> _Path:
-        call = await model.ask("value", prompts.rate_steps(question, steps))
+    async def value(path: _Path) -> _Path:
+        call = await model.ask("value", prompts.rate_steps(question, path.steps))
         ratings = re.findall(r"Score\W*(10|\d)\b", visible(call.text), re.IGNORECASE)
-        return _Path(steps, int(ratings[-1]) if ratings else NEUTRAL, stated(question.kind, steps[-1]))
+        return replace(path, value=int(ratings[-1]) if ratings else NEUTRAL)
 
     config, beam = model.config, [_Path()]
     for _ in range(config.tree_depth):
         growing = [path for path in beam if path.answer is None]
         proposed = await together(propose(path) for path in growing for _ in range(config.tree_breadth))
-        valued = await together(value(steps) for steps in dict.fromkeys(proposed) if steps[-1])
+        valued = await together(value(path) for path in dict.fromkeys(proposed) if path.steps[-1])
         ranked = sorted([path for path in beam if path.answer is not None] + valued, key=lambda path: -path.value)
         beam = ranked[: config.tree_beam] or beam
         if beam[0].answer is not None or beam[0].value <= give_up_at:

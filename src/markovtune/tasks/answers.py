@@ -36,16 +36,21 @@ def extract(kind: Kind, reply: str, finished: bool = True) -> str | None:
     text = visible(reply)
     if kind == "code":
         return find_program(text, finished)
-    read, conclude = _READERS[kind]
+    answer = stated(kind, reply, finished)
+    return _READERS[kind][1](text[-MAX_ANSWER_CHARS:]) if answer is None and finished and text else answer
+
+
+def stated(kind: Kind, reply: str, finished: bool = True) -> str | None:
+    """The answer only if the reply marks one. In a reply that was cut off, "Answer: 1" may have been going to be 12."""
+    text = visible(reply)
+    if kind == "code":
+        return find_program(text, finished=False)
     for statement, boxed in _statements(text):
-        if answer := statement.strip() if boxed and kind == "math" else read(statement):
+        if not (finished or boxed or reply.endswith("\n")) and text.endswith(statement):
+            continue
+        if answer := statement.strip() if boxed and kind == "math" else _READERS[kind][0](statement):
             return answer
-    return conclude(text[-MAX_ANSWER_CHARS:]) if finished and text else None
-
-
-def stated(kind: Kind, reply: str) -> str | None:
-    """The answer only if the reply marks one."""
-    return extract(kind, reply, finished=False)
+    return None
 
 
 def last_box(text: str) -> str | None:

@@ -77,7 +77,8 @@ class PackTrainer(SFTTrainer):
 
     def _save(self, output_dir: str | None = None, state_dict: Any = None) -> None:
         super()._save(output_dir, state_dict)
-        write_whole(Path(output_dir or self.args.output_dir, TUNING_FILE), to_json(self.tuning))
+        if self.args.should_save:
+            write_whole(Path(output_dir or self.args.output_dir, TUNING_FILE), to_json(self.tuning))
 
     def create_model_card(self, *args: Any, **kwargs: Any) -> None:
         """TRL's card would show a plain chat pipeline, which is not how these models are run."""
