@@ -80,6 +80,7 @@ def test_a_cut_off_reply_has_no_answer_unless_it_marked_one():
         ("Answer: I think none fits", None),
         ("Answer: (A), (B)", "A, B"),
         ("B", "B"),
+        ("(C) 12 N\n\nThat is mass times acceleration.", "C"),
         ("Both seem fine.", None),
     ],
 )

@@ -144,5 +144,5 @@ Reader = Callable[[str], str | None]
 _READERS: dict[Kind, tuple[Reader, Reader]] = {
     "math": (_math, _last_quantity),
     "qa": (_phrase, lambda text: _phrase(_last_line(text))),
-    "choice": (_options, lambda text: _options(_last_line(text))),
+    "choice": (_options, lambda text: _options(_last_line(text)) or _options(text.splitlines()[0])),
 }
