@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from markovtune.methods import worked
 from markovtune.methods.notation import write_contraction, write_dag, write_step
-from markovtune.records import Form, Kind, Message, Node, Question, State
+from markovtune.records import Kind, Message, Node, Question, State
 from markovtune.tasks.answers import write_answer
 
 # One instruction per kind of answer, for all methods: a different wording moves scores by itself.
@@ -80,9 +80,9 @@ def markov(question: Question) -> list[Message]:
     return _chat(_answering(MARKOV, question), show_state(question.state))
 
 
-def markov_untuned(question: Question, form: Form = "rewrite") -> list[Message]:
+def markov_untuned(question: Question) -> list[Message]:
     shots = [
-        (show_state(state), write_step(question.at(state), step, form, dag=False))
+        (show_state(state), write_step(question.at(state), step, "rewrite", dag=False))
         for example in worked.EXAMPLES[question.kind]
         for state, step in example.transitions()
     ]
