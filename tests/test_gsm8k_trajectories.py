@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 import markovtune
 from markovtune.config import RenderConfig
-from markovtune.data_gen.gsm8k.marks import calculate, operations, solves
-from markovtune.data_gen.gsm8k.oracle import MAX_GROWTH, oracle
+from markovtune.data_gen.oracles.gsm8k.marks import calculate, operations, solves
+from markovtune.data_gen.oracles.gsm8k.oracle import MAX_GROWTH, oracle
 from markovtune.data_gen.rejected import Rejected
 from markovtune.data_gen.render import read_trajectories, render
 from markovtune.methods.chain import run_chain

@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from markovtune.config import RenderConfig
-from markovtune.data_gen.hops_oracle import transition
+from markovtune.data_gen.oracles.hops import transition
 from markovtune.data_gen.render import read_trajectories, render
 from markovtune.methods.chain import run_chain
 from markovtune.records import Gold, Tuning, states
-from markovtune.tasks import hops
+from markovtune.tasks.families import hops
 from markovtune.tasks.grading import score
 
 

@@ -8,7 +8,7 @@ from collections.abc import Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from markovtune.config import EvalConfig, GenerateConfig, SftConfig, SolveConfig
+from markovtune.config import EvalConfig, GenerateConfig, MixConfig, SftConfig, SolveConfig
 from markovtune.records import Question, State, Trace, UserError
 from markovtune.text import passages
 
@@ -16,11 +16,19 @@ T = TypeVar("T")
 
 
 def generate(**settings: Any) -> dict[str, Any]:
-    """Write checked trajectories, and return the run's results."""
+    """Write checked trajectories, and return the run's results. Check its `errors`."""
     config = GenerateConfig.resolve(settings)
     from markovtune.data_gen.generate import generate
 
     return wait(generate(config))
+
+
+def mix(**settings: Any) -> dict[str, Any]:
+    """Mix trajectories and chat data, and return the run's results."""
+    config = MixConfig.resolve(settings)
+    from markovtune.data_gen.mix import mix
+
+    return mix(config)
 
 
 def sft(**settings: Any) -> dict[str, Any]:

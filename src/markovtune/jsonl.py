@@ -80,16 +80,16 @@ def read_records(cls: type[R], path: Path) -> Iterator[R]:
 
 
 @contextmanager
-def appending(path: Path) -> Iterator[Callable[[object], None]]:
-    """A function that adds a record to `path` at once. A last line that a killed run left unfinished goes first."""
+def appending(path: Path) -> Iterator[Callable[..., None]]:
+    """A function that adds records to `path` at once. A last line that a killed run left unfinished goes first."""
     with path.open("a+b") as file:
         if file.tell():
             with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as view:
                 whole = view.rfind(b"\n") + 1
             os.truncate(path, whole)
 
-        def append(record: object) -> None:
-            file.write(to_json(record).encode() + b"\n")
+        def append(*records: object) -> None:
+            file.write("".join(f"{to_json(record)}\n" for record in records).encode())
             file.flush()
 
         yield append

@@ -15,7 +15,7 @@ from markovtune.console import err
 from markovtune.data_gen.generate import generate
 from markovtune.eval.runner import evaluate
 from markovtune.runs import open_run, read_results, write_results
-from markovtune.tasks import hops
+from markovtune.tasks.families import hops
 from markovtune.train.sft import sft
 
 DEPTHS = [2, 4, 8, 16]

@@ -3,13 +3,16 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import Literal, TypedDict
+from typing import Annotated, Literal
+
+from pydantic import Field
+from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 FORMAT_VERSION = 1
 
 Kind = Literal["math", "qa", "choice", "code"]
 Metric = Literal["math", "f1", "hotpot_f1", "exact", "choice", "name", "code"]
-Format = Literal["markov", "cot", "direct"]
+Format = Literal["markov", "aot", "cot", "direct"]
 Form = Literal["edit", "rewrite"]
 
 
@@ -90,14 +93,30 @@ class Gold:
     answers: tuple[str, ...] = ()
     tests: Tests | None = None
 
+    @property
+    def known(self) -> bool:
+        return bool(self.answers or self.tests)
+
+
+@dataclass(frozen=True, slots=True)
+class Hop:
+    """A benchmark's own step: a question or `subject >> relation`, in which `#1` is the first hop's answer."""
+
+    question: str
+    answer: str
+    passage: int
+
 
 @dataclass(frozen=True, slots=True)
 class Problem:
+    """`hops` are for an oracle to plan from, and are not stored."""
+
     id: str
     question: Question
     gold: Gold
     depth: int | None = None
     solution: str = ""
+    hops: Annotated[tuple[Hop, ...], Field(exclude=True)] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -202,12 +221,63 @@ def states(start: State, steps: Iterable[Step]) -> list[State]:
 
 @dataclass(frozen=True, slots=True)
 class Trajectory:
-    """A checked chain to train on: one line of `trajectories.jsonl`."""
+    """A checked chain to train on: one line of `trajectories.jsonl`.
+
+    `model_labelled` says that the gold answer is the teacher's majority. `wrong` holds the teacher's wrong solutions,
+    of the problem (at depth 0) and of rejected states, for a judge to learn from.
+    """
 
     task: str
     source: str
     problem: Problem
     trace: Trace
+    model_labelled: bool = False
+    wrong: tuple[Call, ...] = ()
+    format_version: int = FORMAT_VERSION
+
+
+@dataclass(frozen=True, slots=True)
+class Conversation:
+    """Ordinary chat, mixed in among trajectories."""
+
+    task: str
+    messages: tuple[Message, ...]
+    format_version: int = FORMAT_VERSION
+
+
+class Filter(StrEnum):
+    """What can reject training data, in the order in which it is tried. The first four reject whole problems."""
+
+    DUPLICATE_PROBLEM = "duplicate_problem"
+    TEST_OVERLAP = "test_overlap"
+    NO_ORACLE = "no_oracle"
+    NO_MAJORITY = "no_majority"
+    WRONG_ANSWER = "wrong_answer"
+    INVALID_DAG = "invalid_dag"
+    NO_CONTRACTION = "no_contraction"
+    NOT_SIMPLER = "not_simpler"
+    STATES_ANSWER = "states_answer"
+    DANGLING = "dangling"
+    NOT_EQUIVALENT = "not_equivalent"
+    UNFINISHED = "unfinished"
+    DUPLICATE = "duplicate"
+
+
+@dataclass(frozen=True, slots=True)
+class Rejection:
+    """One line of `rejected.jsonl`: `steps` from `state`, with the calls that made them.
+
+    `drops_problem` marks the last line of a problem that gave no trajectory.
+    """
+
+    task: str
+    problem_id: str
+    filter: Filter
+    reason: str
+    state: State
+    steps: tuple[Step, ...] = ()
+    calls: tuple[Call, ...] = ()
+    drops_problem: bool = False
     format_version: int = FORMAT_VERSION
 
 

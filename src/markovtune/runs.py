@@ -19,6 +19,7 @@ _PACKAGES = ("markovtune", "torch", "transformers", "trl", "peft", "accelerate",
 _WORK = (
     "results.json",
     "trajectories.jsonl",
+    "rejected.jsonl",
     "traces*.jsonl",
     "*.safetensors",
     "checkpoint-*",
@@ -95,7 +96,7 @@ def _check_same(folder: Path, run: dict[str, Any], config: RunConfig, inputs: di
         f"{key}: {before[key]!r} then, {value!r} now"
         for key, value in config.model_dump(mode="json").items()
         if key not in config.free_on_resume and before[key] != value
-    ] or [f"the contents of {name}" for name, value in inputs.items() if run["inputs"].get(name) != value]
+    ] or [f"the contents of {name}" for name, value in inputs.items() if run["inputs"].get(name, value) != value]
     if changes:
         listed = "".join(f"\n  {change}" for change in changes)
         raise UserError(f"{folder} holds a run that differs in:{listed}\nUndo that, or choose another --output_dir.")

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 import openai
 
 from markovtune.backends.types import CallError, PromptTooLong, Reply, Request
-from markovtune.config import InferenceConfig
+from markovtune.config import CallConfig
 from markovtune.records import UserError
 
 PROBE_SECONDS = 10
@@ -32,7 +32,7 @@ _TOO_LONG = re.compile(r"context.(?:length|size|window)|maximum model length|pro
 class Endpoint:
     tuning = None
 
-    def __init__(self, name: str, url: str, config: InferenceConfig) -> None:
+    def __init__(self, name: str, url: str, config: CallConfig) -> None:
         self.name, self.url = name, url
         self.notes: set[str] = set()
         # OpenAI's key goes to OpenAI alone, or to where the user has pointed its client.

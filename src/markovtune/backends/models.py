@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 from markovtune.backends.cache import Cached
 from markovtune.backends.checkpoints import Checkpoint, find_checkpoint
 from markovtune.backends.types import Backend
-from markovtune.config import InferenceConfig
+from markovtune.config import CallConfig
 from markovtune.records import Tuning, UserError
 
 
@@ -29,11 +29,18 @@ class ModelSource:
         return self.checkpoint.tuning if self.checkpoint else None
 
     @property
+    def public_name(self) -> str:
+        """The name without the host or the folders above it, for what may be published."""
+        name = self.name if self.checkpoint else re.split(r"@(?=https?://)", self.name)[0]
+        in_folder = self.checkpoint and self.checkpoint.name == str(self.checkpoint.folder)
+        return Path(name).resolve().name if in_folder or name.startswith(("/", ".", "~")) else name
+
+    @property
     def fingerprint(self) -> str:
         return self.checkpoint.fingerprint if self.checkpoint else self.name
 
     @asynccontextmanager
-    async def open(self, config: InferenceConfig, cache: Path | None = None) -> AsyncIterator[Backend]:
+    async def open(self, config: CallConfig, cache: Path | None = None) -> AsyncIterator[Backend]:
         async with AsyncExitStack() as stack:
             backend: Backend
             if self.checkpoint:

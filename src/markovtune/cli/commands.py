@@ -15,6 +15,7 @@ from markovtune.config import (
     ExportConfig,
     GenerateConfig,
     GradeConfig,
+    MixConfig,
     QuickstartConfig,
     SftConfig,
     ShowConfig,
@@ -34,10 +35,11 @@ def _quickstart(config: QuickstartConfig) -> None:
 
 
 def _generate(config: GenerateConfig) -> None:
-    from markovtune.data_gen.generate import print_summary
+    _report_data(api.generate(**config.model_dump()), config.output_dir)
 
-    print_summary(api.generate(**config.model_dump()))
-    _say(f"Read some with: markovtune show {config.output_dir}")
+
+def _mix(config: MixConfig) -> None:
+    _report_data(api.mix(**config.model_dump()), config.output_dir)
 
 
 def _show(config: ShowConfig) -> None:
@@ -94,6 +96,15 @@ def _report(results: dict[str, Any]) -> None:
         raise UserError(f"{errors} problems failed and are in no score. The same command again retries them.")
 
 
+def _report_data(results: dict[str, Any], folder: str) -> None:
+    from markovtune.cli.funnel import print_funnel
+
+    print_funnel(results)
+    if results["errors"]:
+        raise UserError(f"{results['errors']} problems failed. The same command again retries them.")
+    _say(f"Read some with: markovtune show {folder}")
+
+
 def _is_main_rank() -> bool:
     return os.environ.get("RANK", "0") == "0"
 
@@ -105,6 +116,7 @@ def _say(text: str) -> None:
 COMMANDS: dict[type[Config], Callable[[Any], None]] = {
     QuickstartConfig: _quickstart,
     GenerateConfig: _generate,
+    MixConfig: _mix,
     ShowConfig: _show,
     ExportConfig: _export,
     SftConfig: _sft,

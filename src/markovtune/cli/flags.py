@@ -46,7 +46,7 @@ def _add_flags(parser: argparse.ArgumentParser, config: type[Config]) -> None:
         default = "Required." if field.is_required() else "" if field.default in (None, "") else f"[{field.default}]"
         help = f"{field.description} {default}".replace("%", "%%")
         if key == config.positional:
-            parser.add_argument(key, nargs="?", metavar=key.upper(), help=help)
+            parser.add_argument(key, nargs="*" if config.is_list(key) else "?", metavar=key.upper(), help=help)
         elif field.annotation is bool:
             parser.add_argument(f"--{key}", nargs="?", const=True, metavar="BOOL", help=help)
         else:

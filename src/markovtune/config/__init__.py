@@ -1,17 +1,30 @@
 """The settings of every command. Nothing heavy is imported here, so help and config errors are instant."""
 
 from markovtune.config.base import Config, RunConfig, read_config
-from markovtune.config.data import ExportConfig, GenerateConfig, GradeConfig, RenderConfig, ShowConfig, TaskConfig
+from markovtune.config.calls import CallConfig
+from markovtune.config.data import (
+    DataSetConfig,
+    ExportConfig,
+    GenerateConfig,
+    GradeConfig,
+    MixConfig,
+    RenderConfig,
+    ShowConfig,
+    TaskConfig,
+)
 from markovtune.config.inference import EvalConfig, InferenceConfig, QuickstartConfig, SolveConfig
 from markovtune.config.training import SftConfig
 
 __all__ = [
+    "CallConfig",
     "Config",
+    "DataSetConfig",
     "EvalConfig",
     "ExportConfig",
     "GenerateConfig",
     "GradeConfig",
     "InferenceConfig",
+    "MixConfig",
     "QuickstartConfig",
     "RenderConfig",
     "RunConfig",

@@ -1,44 +1,34 @@
 """Settings of the commands that run methods on models."""
 
-from typing import Literal
-
 from pydantic import Field
 
-from markovtune.config.base import Config, RunConfig
+from markovtune.config.base import RunConfig
+from markovtune.config.calls import CALL_LIMITS, CallConfig
 from markovtune.config.data import TaskConfig
 from markovtune.records import Kind
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
-class InferenceConfig(Config):
+class InferenceConfig(CallConfig):
     """How methods call a model."""
 
     temperature: float | None = Field(
         None, ge=0, description="For every method. By default 1 for aot, 0.7 where samples must differ, else 0."
     )
-    max_new_tokens: int = Field(1024, gt=0, description="Longest reply to one call.")
-    max_transitions: int | None = Field(None, gt=0, description="Longest chain. By default 3 for aot, 64 for markov.")
     samples: int = Field(5, gt=0, description="Samples that cot_sc votes over.")
     refine_rounds: int = Field(2, gt=0, description="Most rounds of critique and revision.")
     tree_breadth: int = Field(3, gt=0, description="Steps that tot and fot propose from each path.")
     tree_beam: int = Field(2, gt=0, description="Paths that they keep.")
     tree_depth: int = Field(4, gt=0, description="Most steps on a path.")
     trees: int = Field(8, gt=0, description="Trees in fot's forest.")
-    timeout: float = Field(600, gt=0, description="Seconds to wait for an endpoint's reply.")
-    max_retries: int = Field(5, ge=0, description="Retries of an endpoint's call after a 429, a 5xx or a time-out.")
-    dtype: Literal["auto", "bfloat16", "float32"] = Field(
-        "auto", description="Precision of a local model. auto: bfloat16 where the hardware has it."
-    )
-    concurrency: int = Field(64, gt=0, description="Calls in flight at once.")
-    seed: int = Field(0, ge=0, description="Seed of all randomness.")
 
 
 class EvalConfig(RunConfig, TaskConfig, InferenceConfig):
     """Score models and methods side by side."""
 
     command = "eval"
-    free_on_resume = RunConfig.free_on_resume | {"concurrency", "timeout", "max_retries", "cache_dir"}
+    free_on_resume = RunConfig.free_on_resume | CALL_LIMITS | {"cache_dir"}
 
     models: list[str] = Field(min_length=1, description="Hub ids, folders, adapters, or endpoints as NAME@URL.")
     tasks: list[str] = Field(

@@ -1,116 +1,132 @@
-"""`markovtune generate`: run a source's transitions on a task's problems, and keep the chains that pass."""
+"""`markovtune generate`: run a teacher or an oracle on a task's problems, and keep the chains that pass."""
 
-import re
-from collections import Counter, defaultdict
-from collections.abc import Callable
-from itertools import pairwise
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import AsyncExitStack, closing
+from functools import partial
 from typing import Any
 
-from rich.table import Table
-
+from markovtune.backends.models import ModelSource, find_model
+from markovtune.backends.types import CallError
 from markovtune.config import GenerateConfig
-from markovtune.console import out, progress
-from markovtune.data_gen import hops_oracle
-from markovtune.data_gen.gsm8k import oracle as gsm8k_oracle
+from markovtune.console import err, printable, progress
+from markovtune.data_gen.card import token_counter, write_card
+from markovtune.data_gen.oracles.catalog import ORACLES
+from markovtune.data_gen.outcomes import Outcome, Output, Seen, open_output, state_key
+from markovtune.data_gen.overlap import Overlap, refuse_test_split, test_sets
 from markovtune.data_gen.rejected import Rejected
-from markovtune.jsonl import appending, read_records
-from markovtune.methods.chain import Transition, run_chain
-from markovtune.records import Problem, Stop, Trajectory, UserError, states
-from markovtune.runs import open_run, write_results
-from markovtune.tasks.catalog import load_task
+from markovtune.data_gen.teacher import Teacher
+from markovtune.methods.chain import run_chain
+from markovtune.methods.together import together
+from markovtune.records import Filter, GraderError, Problem, Stop, Trajectory, UserError
+from markovtune.runs import open_run, read_results, write_results
+from markovtune.tasks.catalog import BENCHMARKS, Task, load_task
+from markovtune.tasks.code.sandbox import require_sandbox
 from markovtune.tasks.grading import score
 
-SOURCES: dict[str, tuple[str, Callable[[Problem], Transition]]] = {
-    "hops": ("oracle", lambda problem: hops_oracle.transition),
-    "gsm8k": ("calculator marks", gsm8k_oracle.oracle),
-}
-
-
-class Tally:
-    """What became of the problems, and how the kept states shrink."""
-
-    def __init__(self) -> None:
-        self.dropped: Counter[str] = Counter()
-        self.lengths: Counter[int] = Counter()
-        self.words: defaultdict[int, Counter[str]] = defaultdict(Counter)
-
-    def keep(self, trajectory: Trajectory) -> None:
-        sizes = [state.size for state in states(trajectory.problem.question.state, trajectory.trace.steps)]
-        self.lengths[len(sizes)] += 1
-        for step, (before, size) in enumerate(pairwise([sizes[0], *sizes])):
-            self.words[step].update(states=1, words=size, original=sizes[0], shrink=int(size < before))
-
-    def results(self) -> dict[str, Any]:
-        later = sum((counts for step, counts in self.words.items() if step), Counter[str]())
-        return {
-            "problems": self.lengths.total() + self.dropped.total(),
-            "trajectories": self.lengths.total(),
-            "dropped": dict(self.dropped.most_common()),
-            "by_length": {str(length): count for length, count in sorted(self.lengths.items())},
-            "share_shrinking": later["shrink"] / later["states"] if later else None,
-            "by_step": [
-                {
-                    "step": step,
-                    "states": counts["states"],
-                    "mean_words": counts["words"] / counts["states"],
-                    "of_original": counts["words"] / counts["original"],
-                    "share_shrinking": counts["shrink"] / counts["states"] if step else None,
-                }
-                for step, counts in sorted(self.words.items())
-            ],
-        }
+Source = Callable[[Problem], Awaitable[Outcome]]
 
 
 async def generate(config: GenerateConfig) -> dict[str, Any]:
-    file = config.task.partition(":")[2].replace("\\", "/").rpartition("/")[2]
-    if re.search(r"(?<![a-z])test(?![a-z])", f"{config.split} {file}".lower()):
-        raise UserError("Refusing to make training data from a test split, since scores on it would mean nothing.")
-    task = load_task(config.task, config)
-    if task.name not in SOURCES:
-        raise UserError(f"Trajectories can be made for {' and '.join(SOURCES)} only, not for {task.name}.")
-    source, oracle = SOURCES[task.name]
-    tally = Tally()
-    with open_run(config, {config.task: task.fingerprint}) as folder:
-        path = folder / "trajectories.jsonl"
-        with appending(path) as append, progress(f"generate {task.name}", task.size) as advance:
-            done = set()
-            for trajectory in read_records(Trajectory, path):
-                done.add(trajectory.problem.id)
-                tally.keep(trajectory)
-            for problem in task.problems():
-                advance()
-                if problem.id in done:
-                    continue
-                try:
-                    trajectory = await _checked(task.name, source, problem, oracle(problem))
-                except Rejected as rejected:
-                    tally.dropped[str(rejected)] += 1
-                else:
-                    append(trajectory)
-                    tally.keep(trajectory)
-        results = write_results(folder, tally.results())
-    if not results["trajectories"]:
+    refuse_test_split(config.task, config.split)
+    task = load_task(config.task, config, needs_gold=not config.teacher)
+    teacher = _teacher(task, config)
+    overlap = test_sets(task, config.task, config.decontaminate or (), config)
+    count_tokens = token_counter(config.tokenizer)
+    for note in task.notes:
+        err.print(printable(f"{note}."))
+    if not overlap.names:
+        err.print("No test set was found to check for overlap. Name one with --decontaminate.")
+    source = f"teacher {teacher.public_name}" if teacher else ORACLES[task.name][0]
+    inputs = {config.task: task.fingerprint} | overlap.fingerprints | ({source: teacher.fingerprint} if teacher else {})
+
+    with open_run(config, inputs) as folder, open_output(folder) as output:
+        results = read_results(folder)
+        if not (results and results.get("errors") == 0 and output.funnel.results().items() <= results.items()):
+            (folder / "results.json").unlink(missing_ok=True)
+            async with AsyncExitStack() as stack:
+                make: Source = partial(_from_oracle, task.name)
+                if teacher:
+                    backend = await stack.enter_async_context(teacher.open(config, folder / "cache/calls.sqlite"))
+                    make = Teacher(backend, task.name, source, config).teach
+                errors = await _run(task, overlap, make, output, config)
+            about = _about(task, source, overlap, output.funnel.counts["records"], config)
+            results = output.funnel.results() | {"errors": errors, "sources": [about]}
+            results["tokens"] = count_tokens(output.funnel)
+            write_card(folder, results)
+            results = write_results(folder, results)
+    if not results["trajectories"] and not results["errors"] and (results["problems"] or config.num_shards == 1):
         raise UserError(f"No problem gave a trajectory. The reasons: {results['dropped']}")
     return results
 
 
-async def _checked(task: str, source: str, problem: Problem, transition: Transition) -> Trajectory:
-    trace = await run_chain(problem.question.state, transition, problem.depth or 64)
+def _teacher(task: Task, config: GenerateConfig) -> ModelSource | None:
+    if not config.teacher:
+        if task.is_own or task.name not in ORACLES:
+            raise UserError(f"{task.name} needs a --teacher. These have an oracle: {', '.join(ORACLES)}.")
+        return None
+    if "code" in task.kinds:
+        require_sandbox()
+    if config.attempts < 2 and not all(problem.gold.known for problem in task.problems()):
+        raise UserError("Problems with no answer take the teacher's majority, so --attempts must be 2 or more.")
+    return find_model(config.teacher)
+
+
+async def _run(task: Task, overlap: Overlap, make: Source, output: Output, config: GenerateConfig) -> int:
+    """Returns how many problems failed. They are in neither file, so the next run tries them again."""
+    errors = 0
+    with progress(f"generate {task.name}", task.size) as advance, closing(Seen()) as seen:
+
+        def left() -> Iterator[tuple[Problem, bool]]:
+            for problem in task.problems():
+                # By text, so that the copies of a problem meet in one shard.
+                key = state_key(problem.question.state)
+                mine = key % config.num_shards == config.shard_index
+                is_new = mine and seen.add(key)
+                if mine and not output.has(problem.id):
+                    yield problem, is_new
+                else:
+                    advance()
+
+        async def work(queue: Iterator[tuple[Problem, bool]]) -> None:
+            nonlocal errors
+            for problem, is_new in queue:
+                try:
+                    if not is_new:
+                        raise Rejected(Filter.DUPLICATE_PROBLEM, "an earlier problem is the same")
+                    if found := overlap.find(problem.question.state, problem.gold.answers):
+                        raise Rejected(Filter.TEST_OVERLAP, f"it overlaps {found}")
+                    output.add(problem.id, await make(problem))
+                except Rejected as rejected:
+                    output.add(problem.id, Outcome.dropped(task.name, problem, rejected))
+                except (CallError, GraderError) as error:
+                    errors += 1
+                    err.print(printable(f"{problem.id}: {error}"))
+                advance()
+
+        queue = left()
+        await together(work(queue) for _ in range(config.concurrency if config.teacher else 1))
+    return errors
+
+
+async def _from_oracle(task: str, problem: Problem) -> Outcome:
+    source, oracle = ORACLES[task]
+    trace = await run_chain(problem.question.state, oracle(problem), problem.depth or 64)
     if trace.stop is not Stop.ANSWERED:
-        raise Rejected(f"the chain broke: {trace.stop}")
-    if score(trace.answer, problem.gold) < 1:
-        raise Rejected("the chain's answer is not the gold one")
-    return Trajectory(task, source, problem, trace)
+        raise Rejected(Filter.NO_ORACLE, f"the chain broke: {trace.stop}")
+    if trace.answer not in problem.gold.answers and score(trace.answer, problem.gold) < 1:
+        raise Rejected(Filter.WRONG_ANSWER, "the chain's answer is not the gold one")
+    return Outcome([Trajectory(task, source, problem, trace)], [])
 
 
-def print_summary(results: dict[str, Any]) -> None:
-    out.print(f"Kept {results['trajectories']:,} trajectories from {results['problems']:,} problems.")
-    for reason, count in results["dropped"].items():
-        out.print(f"{count:7,} dropped: {reason}")
-    table = Table("step", "states", "mean words", "of the original", "shorter than the last")
-    for row in results["by_step"]:
-        shrinking = "" if row["share_shrinking"] is None else f"{row['share_shrinking']:.1%}"
-        table.add_row(
-            str(row["step"]), f"{row['states']:,}", f"{row['mean_words']:.1f}", f"{row['of_original']:.0%}", shrinking
-        )
-    out.print(table)
+def _about(task: Task, source: str, overlap: Overlap, records: int, config: GenerateConfig) -> dict[str, Any]:
+    credit, licence = ("your own data", "not stated") if task.is_own else ("generated by markovtune", "Apache-2.0")
+    if not task.is_own and task.name in BENCHMARKS and (origin := BENCHMARKS[task.name].origin):
+        credit, licence = origin.credit, origin.licence
+    return {
+        "task": task.name,
+        "source": source,
+        "records": records,
+        "credit": credit,
+        "licence": f"{licence}, and the teacher's terms" if config.teacher else licence,
+        "checked_against": overlap.names,
+    }

@@ -7,11 +7,15 @@ from itertools import chain
 from pathlib import Path
 
 from markovtune.config import RenderConfig
-from markovtune.jsonl import read_records
+from markovtune.data_gen.chats import conversation
+from markovtune.jsonl import Row, read_rows, to_record
 from markovtune.methods import prompts
-from markovtune.methods.notation import write_step
-from markovtune.records import Message, Trajectory, UserError, states
-from markovtune.tasks.answers import write_answer
+from markovtune.methods.notation import write_contraction, write_dag, write_step
+from markovtune.records import Conversation, Message, Trajectory, UserError, states
+from markovtune.tasks.answers import stated, visible, write_answer
+from markovtune.tasks.rows import Fields
+
+Record = Trajectory | Conversation
 
 
 @dataclass(frozen=True)
@@ -28,26 +32,77 @@ def trajectory_file(name: str) -> Path:
     return path
 
 
-def read_trajectories(name: str) -> Iterator[Trajectory]:
-    trajectories = read_records(Trajectory, trajectory_file(name))
-    if (first := next(trajectories, None)) is None:
+def to_training_record(row: Row, where: str) -> Record:
+    if row.get("messages") is None:
+        return to_record(Trajectory, row, where)
+    chat = to_record(Conversation, {"task": "chat"} | row, where)
+    return conversation(chat.task, Fields(where, row))
+
+
+def read_trajectories(name: str) -> Iterator[Record]:
+    records = (to_training_record(row, where) for where, row in read_rows(trajectory_file(name)))
+    if (first := next(records, None)) is None:
         raise UserError(f"{name} holds no trajectories.")
-    return chain([first], trajectories)
+    return chain([first], records)
 
 
-def render(trajectory: Trajectory, config: RenderConfig) -> list[Example]:
-    question, trace = trajectory.problem.question, trajectory.trace
-    answer = write_answer(question.kind, trace.answer)
+def render(record: Record, config: RenderConfig) -> list[Example]:
+    if isinstance(record, Conversation):
+        turns = list(record.messages)
+        return [Example(turns[:at], turn["content"]) for at, turn in enumerate(turns) if turn["role"] == "assistant"]
+    question, trace = record.problem.question, record.trace
     if config.format == "direct":
-        return [Example(prompts.direct(question), answer)]
+        return [Example(prompts.direct(question), write_answer(question.kind, trace.answer))]
     if config.format == "cot":
-        solution = re.sub(r"<<[^<>]*>>", "", trajectory.problem.solution)  # GSM8K's calculator marks
-        if not solution:
-            raise UserError(f"Problem {trajectory.problem.id} has no written solution for the cot format.")
-        return [Example(prompts.cot(question), f"{solution}\n{answer}")]
+        return [Example(prompts.cot(question), _solution(record, 0))]
+    if config.format == "aot":
+        return list(_roles(record, config))
     return [
         Example(
             prompts.markov(question.at(state)), write_step(question.at(state), step, config.contraction, config.dag)
         )
         for state, step in zip(states(question.state, trace.steps), trace.steps, strict=False)
     ]
+
+
+def _roles(trajectory: Trajectory, config: RenderConfig) -> Iterator[Example]:
+    """The calls that the `aot` method makes of a model that is tuned for it."""
+    original, trace = trajectory.problem.question, trajectory.trace
+    solutions = [_solution(trajectory, depth) for depth in range(len(trace.steps))]
+    for state, step, solution in zip(states(original.state, trace.steps), trace.steps, solutions, strict=False):
+        question = original.at(state)
+        yield Example(prompts.cot(question), solution)
+        yield Example(
+            prompts.decompose(question, visible(solution), tuned=True),
+            f"{write_dag(step.dag)}\n{write_answer(question.kind, trace.answer)}",
+        )
+        if step.contraction:
+            yield Example(
+                prompts.contract(question, step.dag, form=config.contraction, tuned=True),
+                write_contraction(state, step.contraction, config.contraction),
+            )
+    # The judge sees a state's solution and then the next state's. Either may be the wrong one.
+    for wrong in trajectory.wrong:
+        if wrong.depth:
+            yield Example(
+                prompts.judge(original, [visible(solutions[wrong.depth - 1]), visible(wrong.text)]), "Best: 1"
+            )
+        elif len(solutions) > 1:
+            yield Example(prompts.judge(original, [visible(wrong.text), visible(solutions[1])]), "Best: 2")
+
+
+def _solution(trajectory: Trajectory, depth: int) -> str:
+    """A state's worked solution: the teacher's, the task's own, or else the sub-questions that the chain answers."""
+    kind, trace = trajectory.problem.question.kind, trajectory.trace
+    text = next((call.text for call in trace.calls if (call.role, call.depth) == ("solve", depth)), "")
+    if text and stated(kind, text) is not None:
+        return text
+    if not text and not depth and kind != "code":
+        text = re.sub(r"<<[^<>]*>>", "", trajectory.problem.solution)  # GSM8K's calculator marks
+    text = text or "\n".join(
+        f"{node.question}{'' if node.question.endswith(('?', '.')) else ':'} {node.answer}"
+        for step in trace.steps[depth:]
+        for node in step.dag
+        if node.answer and not (node.needs and step.contraction)
+    )
+    return f"{text}\n{write_answer(kind, trace.answer)}".lstrip()

@@ -1,6 +1,5 @@
 """Running one method on many problems, and grading what it answers."""
 
-import asyncio
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
@@ -11,7 +10,7 @@ from markovtune.methods.together import together
 from markovtune.methods.workflow import PLAIN, Workflow
 from markovtune.records import Attempt, GraderError, Problem, Trace
 from markovtune.seeds import derive_seed
-from markovtune.tasks.grading import grade
+from markovtune.tasks.grading import grade_async
 
 Key = tuple[str, str, str]  # model, method, task
 
@@ -43,12 +42,7 @@ class Trial:
         seed = derive_seed(self.config.seed, problem.id, repeat)
         trace = await run_method(self.plan, problem.question, self.backend, self.config, seed, self.workflow)
         by_length, by_state = _answers_on_the_way(trace) if self.plan.parts[0].startswith("aot") else ([], [])
-        grades = {}
-        for answer in {trace.answer, *by_length, *by_state}:
-            slow = problem.gold.metric in ("code", "math")
-            grades[answer] = (
-                await asyncio.to_thread(grade, answer, problem.gold) if slow else grade(answer, problem.gold)
-            )
+        grades = {answer: await grade_async(answer, problem.gold) for answer in {trace.answer, *by_length, *by_state}}
         # Tests can run to many megabytes, and the task's file has them.
         stored = replace(
             problem, gold=replace(problem.gold, tests=None), question=replace(problem.question, public_tests=None)

@@ -10,7 +10,7 @@ from markovtune.methods.choosing import pick
 from markovtune.methods.model import Method, Model, Solution
 from markovtune.methods.notation import read_contraction, read_dag
 from markovtune.methods.single import cot
-from markovtune.records import Contraction, Node, Question, State, Step, Stop, Verdict
+from markovtune.records import Contraction, Form, Node, Question, State, Step, Stop, Verdict
 from markovtune.tasks.answers import stated, visible
 from markovtune.tasks.grading import agree
 
@@ -51,7 +51,9 @@ async def aot(question: Question, model: Model, solver: Method = cot, ablation: 
 
 async def decompose(question: Question, solution: Solution, model: Model) -> tuple[tuple[Node, ...], Solution]:
     """The state's DAG, and the solution that answering its nodes gives."""
-    call = await model.ask("decompose", prompts.decompose(question, visible(solution.text)))
+    call = await model.ask(
+        "decompose", prompts.decompose(question, visible(solution.text), bool(model.tuned_for("aot")))
+    )
     if not call.finished:
         raise Broken(Stop.TOKEN_LIMIT, "the decomposition does not fit")
     dag = read_dag(visible(call.text))
@@ -61,8 +63,13 @@ async def decompose(question: Question, solution: Solution, model: Model) -> tup
     return dag, Solution(call.text, answer)
 
 
-async def contract(question: Question, dag: tuple[Node, ...], model: Model, guided: bool) -> Contraction:
-    call = await model.ask("contract", prompts.contract(question, dag, guided))
+async def contract(
+    question: Question, dag: tuple[Node, ...], model: Model, guided: bool = True, form: Form = "rewrite"
+) -> Contraction:
+    """A model that is tuned for the role writes the form that it was tuned on."""
+    tuning = model.tuned_for("aot") if guided else None
+    prompt = prompts.contract(question, dag, guided, tuning.contraction if tuning else form, bool(tuning))
+    call = await model.ask("contract", prompt)
     if not call.finished:
         raise Broken(Stop.TOKEN_LIMIT, "the contraction does not fit")
     if contraction := read_contraction(visible(call.text), question.state):
@@ -74,8 +81,14 @@ async def judge(original: Question, candidates: dict[Candidate, Solution], model
     """The best candidate. If the new state's answer equals it, the new state wins, or no chain would go on."""
     answers = {name: solution.answer for name, solution in candidates.items()}
     names = [name for name, answer in answers.items() if answer is not None] or ["current"]
+    distinct = [
+        name
+        for place, name in enumerate(names)
+        if not any(agree(original.kind, answers[other], answers[name]) for other in names[:place])
+    ]
     best = names[0]
-    if not all(agree(original.kind, answers[best], answers[name]) for name in names[1:]):
+    if len(distinct) > 1:
+        names = distinct if model.tuned_for("aot") else names  # it was trained on one solution for each answer
         index = await pick(original, [candidates[name] for name in names], model, "judge")
         if index is None:
             raise Broken(Stop.NO_VERDICT, "the judge named no solution")

@@ -1,6 +1,6 @@
 """The one chain loop. A prompted model, a tuned model or an oracle makes the transitions."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 
 from markovtune.records import State, Step, Stop, Trace
 
@@ -13,6 +13,15 @@ class Broken(Exception):
     def __init__(self, stop: Stop, detail: str) -> None:
         super().__init__(detail)
         self.stop = stop
+
+
+def planned(plan: Mapping[State, Step]) -> Transition:
+    """The transitions of an oracle that has worked out the whole chain in advance."""
+
+    async def transition(state: State) -> Step:
+        return plan[state]
+
+    return transition
 
 
 async def run_chain(state: State, transition: Transition, max_transitions: int) -> Trace:

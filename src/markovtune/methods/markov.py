@@ -15,8 +15,7 @@ MAX_TRANSITIONS = 64
 
 async def markov(question: Question, model: Model, solver: Method | None = None) -> Solution:
     """With a `solver`, the chain only simplifies: however it ends, the solver answers its last state."""
-    tuning = model.backend.tuning
-    prompt = prompts.markov if tuning and tuning.format == "markov" else prompts.markov_untuned
+    prompt = prompts.markov if model.tuned_for("markov") else prompts.markov_untuned
     depths, replies = count(), []
 
     async def transition(state: State) -> Step:

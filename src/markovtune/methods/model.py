@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from markovtune.backends.types import Backend, PromptTooLong, Reply, Request
 from markovtune.config import InferenceConfig
-from markovtune.records import Call, Kind, Message, Question, Step, Stop
+from markovtune.records import Call, Format, Kind, Message, Question, Step, Stop, Tuning
 from markovtune.seeds import derive_seed
 from markovtune.tasks.answers import extract
 
@@ -34,6 +34,10 @@ class Model:
     depth: int | None = None
     calls: list[Call] = field(default_factory=list)
     _asked: Counter[int] = field(default_factory=Counter)
+
+    def tuned_for(self, format: Format) -> Tuning | None:
+        tuning = self.backend.tuning
+        return tuning if tuning and tuning.format == format else None
 
     def fork(self, *branch: object) -> "Model":
         """The same model with draws of its own, for work that runs beside other work."""

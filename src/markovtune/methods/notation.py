@@ -10,6 +10,7 @@ Answer: Emma                            in place of a contraction
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from markovtune.methods.chain import Broken
 from markovtune.methods.edits import contract
@@ -68,6 +69,8 @@ def read_contraction(text: str, state: State) -> Contraction | None:
 def write_step(question: Question, step: Step, form: Form, dag: bool) -> str:
     """A transition as one reply. Without `dag`, only the sub-questions that it answers are written."""
     nodes = step.dag
+    if step.contraction:  # a teacher answers every node, but the dependent ones are later transitions' work
+        nodes = tuple(replace(node, answer="") if node.needs else node for node in nodes)
     if not dag:
         nodes = tuple(Node(node.question, node.answer) for node in nodes if node.answer)
     if step.contraction:

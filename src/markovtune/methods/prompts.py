@@ -6,8 +6,9 @@ Fixed text comes first, then the passages, then the question: what changes least
 from collections.abc import Sequence
 
 from markovtune.methods import worked
+from markovtune.methods.diffs import as_edits
 from markovtune.methods.notation import write_contraction, write_dag, write_step
-from markovtune.records import Kind, Message, Node, Question, State
+from markovtune.records import Form, Kind, Message, Node, Question, State
 from markovtune.tasks.answers import write_answer
 
 # One instruction per kind of answer, for all methods: a different wording moves scores by itself.
@@ -34,6 +35,11 @@ DECOMPOSE = (
 CONTRACT = (
     'Rewrite the question so that it is simpler. Write "Question:" and a question that states the known results as '
     "facts, leaves out what only they needed, keeps everything else, and has the same final answer. Do not solve it."
+)
+CONTRACT_BY_EDITS = (
+    "Edit the question so that it is simpler: it should state the known results as facts, leave out what only they "
+    'needed, and have the same final answer. Write one edit per line, as "Replace: old words => new words", '
+    '"Remove: old words" or "Add: a new fact". Do not solve it.'
 )
 DROP = 'Before it, list any passages that are no longer needed after "Drop:".'
 JUDGE = 'Check each solution against the question. End with "Best:" and the number of the one that is right.'
@@ -89,7 +95,9 @@ def markov_untuned(question: Question) -> list[Message]:
     return _chat(_answering(MARKOV_UNTUNED, question), show_state(question.state), shots)
 
 
-def decompose(question: Question, solution: str) -> list[Message]:
+def decompose(question: Question, solution: str, tuned: bool = False) -> list[Message]:
+    """A model that is `tuned` for the role gets no worked examples."""
+
     def request(state: State, solution: str) -> str:
         return f"{show_state(state)}\n\nSolution:\n{solution}\n\nSub-questions:"
 
@@ -98,12 +106,14 @@ def decompose(question: Question, solution: str) -> list[Message]:
             request(example.state, example.solution),
             f"{write_dag(example.dag)}\n{write_answer(question.kind, example.answer)}",
         )
-        for example in worked.EXAMPLES[question.kind]
+        for example in _examples(question, tuned)
     ]
     return _chat(_answering(DECOMPOSE, question), request(question.state, solution), shots)
 
 
-def contract(question: Question, dag: Sequence[Node], guided: bool = True) -> list[Message]:
+def contract(
+    question: Question, dag: Sequence[Node], guided: bool = True, form: Form = "rewrite", tuned: bool = False
+) -> list[Message]:
     def request(state: State, nodes: Sequence[Node]) -> str:
         if not guided:
             asked = "".join(f"\n- {node.question}" for node in nodes)
@@ -115,10 +125,13 @@ def contract(question: Question, dag: Sequence[Node], guided: bool = True) -> li
         return f"{show_state(state)}\n\nKnown results:\n{results}\n\nStill to find:\n{left}"
 
     shots = [
-        (request(example.state, example.dag), write_contraction(example.state, example.contraction, "rewrite"))
-        for example in worked.EXAMPLES[question.kind]
+        (
+            request(example.state, example.dag),
+            write_contraction(example.state, as_edits(example.state, example.contraction), form),
+        )
+        for example in _examples(question, tuned)
     ]
-    instruction = CONTRACT if guided else SIMPLIFY
+    instruction = SIMPLIFY if not guided else CONTRACT_BY_EDITS if form == "edit" else CONTRACT
     return _chat(
         f"{instruction} {DROP}" if question.state.passages else instruction, request(question.state, dag), shots
     )
@@ -164,6 +177,10 @@ def improve_workflow(workflow: str, score: float, tried: Sequence[str], failures
     parts += ["Changes to it that were already tried:", *tried] if tried else []
     parts += ["Problems that it got wrong:", *failures] if failures else []
     return _chat(IMPROVE_WORKFLOW, "\n\n".join([*parts, "Make one change to the workflow, and write all of it out."]))
+
+
+def _examples(question: Question, tuned: bool) -> Sequence[worked.Worked]:
+    return () if tuned else worked.EXAMPLES[question.kind]
 
 
 def _work(steps: Sequence[str]) -> str:

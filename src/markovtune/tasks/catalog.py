@@ -13,7 +13,6 @@ from markovtune.config.base import unknown
 from markovtune.jsonl import to_json
 from markovtune.records import Kind, Problem, UserError
 from markovtune.seeds import derive_seed
-from markovtune.tasks import hops
 from markovtune.tasks.benchmarks import competitions, multihop, own
 from markovtune.tasks.benchmarks.bbh import BBH
 from markovtune.tasks.benchmarks.gsm8k import GSM8K
@@ -22,10 +21,16 @@ from markovtune.tasks.benchmarks.longbench import longbench
 from markovtune.tasks.benchmarks.mbpp import mbpp
 from markovtune.tasks.benchmarks.mmlu import MMLU
 from markovtune.tasks.benchmarks.types import Benchmark
-from markovtune.tasks.rows import Source
+from markovtune.tasks.families import arithmetic, expressions, hops, programs
+from markovtune.tasks.rows import Fields, Source
 from markovtune.tasks.sources import file_rows, hub_rows, is_data_file
 
-FAMILIES = {"hops": hops.problem}
+FAMILIES = {
+    "hops": hops.problem,
+    "arithmetic": arithmetic.problem,
+    "expressions": expressions.problem,
+    "programs": programs.problem,
+}
 BENCHMARKS: dict[str, Benchmark] = {
     "gsm8k": GSM8K,
     "math": competitions.MATH,
@@ -46,7 +51,7 @@ BENCHMARKS: dict[str, Benchmark] = {
     "mmlu": MMLU,
 }
 
-Noted = Iterator[tuple[Problem, str]]
+Noted = Iterator[tuple[Problem, Fields | None]]  # each problem with the row that it came from
 
 
 @dataclass(frozen=True)
@@ -60,63 +65,90 @@ class Task:
     kinds: frozenset[Kind]
     notes: tuple[str, ...]
     path: Path | None
+    is_own: bool
 
 
-def load_task(spec: str, config: TaskConfig) -> Task:
-    """`spec` is a name, NAME:FILE, a file, or a hub data set with perhaps `:CONFIG`."""
+def resolve(spec: str) -> tuple[str, Path | None]:
+    """A task's name, and its local file if it has one."""
     head, _, tail = spec.partition(":")
-    name, path = head.lower().replace("math-", "math").replace("-", "_"), Path(tail).expanduser() if tail else None
+    name = head.lower().replace("math-", "math").replace("-", "_")
+    if name in FAMILIES and tail:
+        raise UserError(f"{name} is generated, so it takes no file.")
+    if name in FAMILIES or name in BENCHMARKS:
+        return name, Path(tail).expanduser() if tail else None
+    if is_data_file(path := Path(spec).expanduser()) or path.is_file():
+        return path.name.split(".")[0], path
+    if head.count("/") == 1 and not head.startswith((".", "/", "~")):
+        return spec, None
+    raise unknown("task", head, [*FAMILIES, *BENCHMARKS])
+
+
+def load_task(spec: str, config: TaskConfig, needs_gold: bool = True) -> Task:
+    """`spec` is a name, NAME:FILE, a file, or a hub data set with perhaps `:CONFIG`."""
+    name, path = resolve(spec)
+    is_own = path == Path(spec).expanduser() or name not in FAMILIES | BENCHMARKS  # a file may be called math.csv
     read: Callable[[], Noted]
-    if name in FAMILIES:
-        if path:
-            raise UserError(f"{name} is generated, so it takes no file.")
+    if is_own:
+        repo, _, subset = spec.partition(":")
+        rows = partial(file_rows, path) if path else partial(hub_rows, repo, subset or None, config.split)
+        kind = config.kind or own.guess_kind(rows(), config, needs_gold)
+        read = partial(_read, name, rows, partial(own.problem, config, kind, needs_gold), config.limit)
+    elif name in FAMILIES:
         read = partial(_generated, name, config)
-    elif name in BENCHMARKS:
+    else:
         benchmark = BENCHMARKS[name]
         rows = partial(file_rows, path) if path else partial(benchmark.canonical, config.split)
-        read = _reader(name, benchmark, rows, config)
-    else:
-        path = Path(spec).expanduser()
-        if is_data_file(path) or path.is_file():
-            name, rows = path.name.split(".")[0], partial(file_rows, path)
-        elif head.count("/") == 1 and not head.startswith((".", "/", "~")):
-            name, path, rows = spec, None, partial(hub_rows, head, tail or None, config.split)
-        else:
-            raise unknown("task", head, [*FAMILIES, *BENCHMARKS])
-        parse = partial(own.problem, config, config.kind or own.guess_kind(rows(), config))
-        read = _reader(name, Benchmark(lambda split: rows(), parse, (name, "train")), rows, config)
+        read = partial(_read, name, rows, benchmark.problem, config.limit, _chooser(benchmark, rows, config))
 
     digest, kinds, notes = hashlib.sha256(), set(), Counter[str]()
-    for problem, note in read():
-        digest.update(to_json(problem).encode())
+    for problem, row in read():
+        try:
+            digest.update(to_json(problem).encode())
+        except ValueError as error:  # half of a surrogate pair can be read, but not stored
+            assert row
+            raise row.error(f"not a row of {name} ({error})") from None
         kinds.add(problem.question.kind)
-        notes[note] += 1
+        notes[row.note if row else ""] += 1
     if not notes:
         raise UserError(f"{spec} has no problems in the {config.split} split.")
     said = tuple(f"{count} of {notes.total()} problems {note}" for note, count in notes.items() if note)
     return Task(
-        name, lambda: (found for found, _ in read()), notes.total(), digest.hexdigest(), frozenset(kinds), said, path
+        name,
+        lambda: (found for found, _ in read()),
+        notes.total(),
+        digest.hexdigest(),
+        frozenset(kinds),
+        said,
+        path,
+        is_own,
     )
 
 
-def _reader(name: str, benchmark: Benchmark, rows: Callable[[], Source], config: TaskConfig) -> Callable[[], Noted]:
+def _chooser(benchmark: Benchmark, rows: Callable[[], Source], config: TaskConfig) -> Callable[[int, Fields], bool]:
     chosen = None
     if benchmark.grouped and config.limit and config.limit < (total := sum(1 for _ in rows())):
         # One row from each of `limit` equal stretches of the file.
         edges = pairwise(rank * total // config.limit for rank in range(config.limit + 1))
         chosen = {start + derive_seed(config.seed, start) % (end - start) for start, end in edges}
+    return lambda index, row: (chosen is None or index in chosen) and benchmark.in_split(row, config.split)
 
+
+def _read(
+    name: str,
+    rows: Callable[[], Source],
+    parse: Callable[[str, Fields], Problem],
+    limit: int | None,
+    wanted: Callable[[int, Fields], bool] = lambda index, row: True,
+) -> Noted:
     def read() -> Noted:
         for index, row in enumerate(rows()):
             try:
-                if (chosen is None or index in chosen) and benchmark.in_split(row, config.split):
-                    problem = benchmark.problem(f"{name}/{index}", row)
-                    to_json(problem.question)  # half of a surrogate pair can be read, but not stored
-                    yield problem, row.note
+                if wanted(index, row):
+                    yield parse(f"{name}/{index}", row), row
             except (AttributeError, LookupError, TypeError, ValueError) as error:
                 raise row.error(f"not a row of {name} ({type(error).__name__}: {error})") from None
 
-    return lambda: islice(read(), config.limit)
+    return islice(read(), limit)
 
 
 def _generated(name: str, config: TaskConfig) -> Noted:
@@ -125,4 +157,4 @@ def _generated(name: str, config: TaskConfig) -> Noted:
     training = config.split == "train"
     depths = config.depths or ([1, 2, 3, 4] if training else [2, 4, 8, 16])
     for index in range(config.limit or (500 if training else 50) * len(depths)):
-        yield FAMILIES[name](config.seed, config.split, index, depths[index % len(depths)]), ""
+        yield FAMILIES[name](config.seed, config.split, index, depths[index % len(depths)]), None

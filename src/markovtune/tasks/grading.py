@@ -1,13 +1,15 @@
 """Scoring an answer against gold, and telling whether two answers agree."""
 
+import asyncio
 import re
 import string
 from collections import Counter
 from collections.abc import Callable
 
 from markovtune.records import Gold, GraderLimit, Kind, Metric
-from markovtune.tasks import hops, maths
+from markovtune.tasks import maths
 from markovtune.tasks.code.judge import passes
+from markovtune.tasks.families import hops
 
 _PUNCTUATION = str.maketrans("", "", string.punctuation)
 
@@ -22,6 +24,11 @@ def grade(answer: str | None, gold: Gold) -> tuple[float, bool]:
         return float(max(_METRICS[gold.metric](expected, answer) for expected in gold.answers)), False
     except GraderLimit:
         return 0.0, True
+
+
+async def grade_async(answer: str | None, gold: Gold) -> tuple[float, bool]:
+    """`grade`, on a thread where it may wait for another process."""
+    return await asyncio.to_thread(grade, answer, gold) if gold.metric in ("code", "math") else grade(answer, gold)
 
 
 def score(answer: str | None, gold: Gold) -> float:

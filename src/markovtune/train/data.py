@@ -11,7 +11,7 @@ from markovtune.backends.chat import Chat
 from markovtune.config import SftConfig
 from markovtune.console import err, progress
 from markovtune.data_gen.render import read_trajectories, render
-from markovtune.records import Kind, UserError
+from markovtune.records import Conversation, Kind, UserError
 from markovtune.seeds import derive_seed
 from markovtune.train.packing import Tokens
 
@@ -39,15 +39,18 @@ def load_data(config: SftConfig, chat: Chat, max_length: int) -> Data:
         while batch := list(islice(trajectories, 256)):
             examples, keys = [], []
             for trajectory in batch:
-                question = trajectory.problem.question
                 rendered = render(trajectory, config)
                 examples += rendered
-                # By text, not id: several trajectories of one problem must not straddle the split.
-                context = derive_seed(config.seed, [passage.text for passage in question.state.passages])
-                key = derive_seed(context, question.state.question)
+                if isinstance(trajectory, Conversation):
+                    context = key = derive_seed(config.seed, rendered[0].prompt if rendered else "")
+                else:
+                    question = trajectory.problem.question
+                    # By text, not id: several trajectories of one problem must not straddle the split.
+                    context = derive_seed(config.seed, [passage.text for passage in question.state.passages])
+                    key = derive_seed(context, question.state.question)
+                    kinds[question.kind] += 1
                 contexts[key] = context
                 keys += [key] * len(rendered)
-                kinds[question.kind] += 1
                 advance()
             prompts = chat.prompts([example.prompt for example in examples])
             completions = chat.completions([example.completion for example in examples])
@@ -66,4 +69,6 @@ def load_data(config: SftConfig, chat: Chat, max_length: int) -> Data:
     held = min(math.ceil(config.validation_fraction * len(shuffled)), MAX_VALIDATION_PROBLEMS, len(shuffled) - 1)
     # Problems about the same passages lie side by side, so that a pack holds those passages once.
     train = [groups[key] for key in sorted(shuffled[held:], key=contexts.__getitem__)]
-    return Data(train, [groups[key] for key in shuffled[:held]], too_long, kinds.most_common(1)[0][0])
+    return Data(
+        train, [groups[key] for key in shuffled[:held]], too_long, kinds.most_common(1)[0][0] if kinds else "qa"
+    )

@@ -4,7 +4,7 @@ from itertools import chain
 
 from markovtune.records import Gold, Problem, Question, State
 from markovtune.tasks.answers import last_box
-from markovtune.tasks.benchmarks.types import Benchmark
+from markovtune.tasks.benchmarks.types import Benchmark, Origin
 from markovtune.tasks.rows import Fields, Source
 from markovtune.tasks.sources import hub_rows, only_test
 
@@ -41,7 +41,14 @@ def _problem(id: str, row: Fields) -> Problem:
 
 
 _TUNING = ("math", "train")
-MATH = Benchmark(_math, _problem, _TUNING, grouped=True, in_split=_has_answer)
+MATH = Benchmark(
+    _math,
+    _problem,
+    _TUNING,
+    grouped=True,
+    in_split=_has_answer,
+    origin=Origin("MATH, by Hendrycks et al. (2021)", "MIT by its authors, with the copyright disputed"),
+)
 MATH500 = Benchmark(only_test(lambda: hub_rows("HuggingFaceH4/MATH-500", None, "test")), _problem, _TUNING)
 AIME2024 = Benchmark(only_test(_aime2024), _problem, _TUNING)
 AIME2025 = Benchmark(only_test(_aime2025), _problem, _TUNING)

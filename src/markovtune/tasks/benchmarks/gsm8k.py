@@ -3,7 +3,7 @@
 from functools import partial
 
 from markovtune.records import Gold, Problem, Question, State
-from markovtune.tasks.benchmarks.types import Benchmark
+from markovtune.tasks.benchmarks.types import Benchmark, Origin
 from markovtune.tasks.rows import Fields
 from markovtune.tasks.sources import hub_rows
 
@@ -16,4 +16,9 @@ def _problem(id: str, row: Fields) -> Problem:
     return Problem(id, Question(State(row.text("question")), "math"), gold, solution=solution.strip())
 
 
-GSM8K = Benchmark(partial(hub_rows, "openai/gsm8k", "main"), _problem, ("gsm8k", "train"))
+GSM8K = Benchmark(
+    partial(hub_rows, "openai/gsm8k", "main"),
+    _problem,
+    ("gsm8k", "train"),
+    origin=Origin("GSM8K, by Cobbe et al. (2021)", "MIT"),
+)

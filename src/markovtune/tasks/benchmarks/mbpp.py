@@ -4,7 +4,7 @@ from functools import partial
 
 from markovtune.config.base import unknown
 from markovtune.records import Gold, Problem, Question, State, Tests
-from markovtune.tasks.benchmarks.types import Benchmark
+from markovtune.tasks.benchmarks.types import Benchmark, Origin
 from markovtune.tasks.rows import Fields
 from markovtune.tasks.sources import hub_rows
 
@@ -28,4 +28,10 @@ def _problem(id: str, row: Fields) -> Problem:
 
 def mbpp(edition: str) -> Benchmark:
     canonical = partial(hub_rows, "google-research-datasets/mbpp", edition)
-    return Benchmark(canonical, _problem, ("mbpp", "validation"), in_split=_in_split)
+    return Benchmark(
+        canonical,
+        _problem,
+        ("mbpp", "validation"),
+        in_split=_in_split,
+        origin=Origin("MBPP, by Austin et al. (2021)", "CC BY 4.0"),
+    )

@@ -3,7 +3,7 @@
 from functools import partial
 
 from markovtune.records import Gold, Problem, Question, State
-from markovtune.tasks.benchmarks.types import Benchmark
+from markovtune.tasks.benchmarks.types import Benchmark, Origin
 from markovtune.tasks.rows import Fields
 from markovtune.tasks.sources import hub_rows
 
@@ -20,4 +20,10 @@ def _problem(id: str, row: Fields) -> Problem:
     return Problem(id, Question(state, "choice"), Gold("choice", (letter,)))
 
 
-MMLU = Benchmark(partial(hub_rows, "cais/mmlu", "all"), _problem, ("mmlu", "validation"), grouped=True)
+MMLU = Benchmark(
+    partial(hub_rows, "cais/mmlu", "all"),
+    _problem,
+    ("mmlu", "validation"),
+    grouped=True,
+    origin=Origin("MMLU, by Hendrycks et al. (2021)", "MIT"),
+)

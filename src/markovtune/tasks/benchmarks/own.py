@@ -16,14 +16,21 @@ _FORMULA = re.compile(r"\\[a-z]{2}|^[-+*/^\d.,()\[\] ]*[/^,][-\d.() \]]+$")
 _LETTER = re.compile(r"\(?[A-Za-z]\)?")
 
 
-def guess_kind(rows: Iterable[Fields], config: TaskConfig) -> Kind:
+def guess_kind(rows: Iterable[Fields], config: TaskConfig, needs_gold: bool) -> Kind:
     """One kind for the whole file. One stray answer must not change how all the others are graded."""
     counts, first = Counter[Kind](), dict[Kind, Fields]()
+    numeric = 0  # how many more unanswered questions look like sums than not
     for row in rows:
+        if _unanswered(row, config, needs_gold):
+            has_digits = re.search(r"\d", row.text(config.question_column))
+            numeric += 1 if has_digits and not row.get(config.context_column or "context") else -1
+            continue
         kind = _kind(row, config.answer_column)
         counts[kind] += 1
         first.setdefault(kind, row)
-    kind, count = counts.most_common(1)[0] if counts else ("qa", 0)
+    if not counts:
+        return "math" if numeric > 0 else "qa"
+    kind, count = counts.most_common(1)[0]
     if kind == "qa" or 2 * count <= counts.total():
         return "qa"
     if odd := next((row for other, row in first.items() if other != kind), None):
@@ -58,13 +65,23 @@ def gold(row: Fields, column: str, kind: Kind) -> Gold:
     )
 
 
-def problem(config: TaskConfig, kind: Kind, id: str, row: Fields) -> Problem:
+def problem(config: TaskConfig, kind: Kind, needs_gold: bool, id: str, row: Fields) -> Problem:
     column = config.context_column or "context"
     has_context = (row[column] if config.context_column else row.get(column)) not in (None, "", [])
     context = passages("\n\n".join(row.texts(column))) if has_context else ()
-    return Problem(
-        id, Question(State(row.text(config.question_column), context), kind), gold(row, config.answer_column, kind)
-    )
+    question = Question(State(row.text(config.question_column), context), kind)
+    if kind != "code" and _unanswered(row, config, needs_gold):
+        row.note = "have no answer"
+        return Problem(id, question, Gold(_METRICS[kind]))
+    return Problem(id, question, gold(row, config.answer_column, kind))
+
+
+def _unanswered(row: Fields, config: TaskConfig, needs_gold: bool) -> bool:
+    """A column that the user named must be there, even if its cells are empty."""
+    if needs_gold:
+        return False
+    answer = row.get("answer") if config.answer_column == "answer" else row[config.answer_column]
+    return answer in (None, []) or not str(answer).strip()
 
 
 def _answers(row: Fields, column: str) -> tuple[str, ...]:

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
-from markovtune.data_gen.gsm8k.words import VERBS, as_sentence, has_verb, names
 from markovtune.data_gen.rejected import Rejected
+from markovtune.data_gen.words import VERBS, as_sentence, has_verb, names
+from markovtune.records import Filter
 from markovtune.text import sentences
 
 _ASK = r"(?:how|what|calculate|find|determine)\b"
@@ -29,9 +30,9 @@ class Clause:
 def clauses(question: str) -> list[Clause]:
     *statements, last = sentences(question)
     if " ".join([*statements, last]) != " ".join(question.split()) and "\n" in question:
-        raise Rejected("the question has a list or a table")
+        raise Rejected(Filter.NO_ORACLE, "the question has a list or a table")
     if any("?" in sentence for sentence in statements) or not re.search(_ASK, last, re.IGNORECASE):
-        raise Rejected("the question does not end by asking")
+        raise Rejected(Filter.NO_ORACLE, "the question does not end by asking")
     people = names(question)
     found = []
     for sentence in statements:

@@ -8,10 +8,10 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from markovtune.data_gen.gsm8k.clauses import Clause
-from markovtune.data_gen.gsm8k.marks import Operation
-from markovtune.data_gen.gsm8k.numbers import known_factors, mentions
-from markovtune.data_gen.gsm8k.words import names, protagonist, topics, with_name, words
+from markovtune.data_gen.numbers import known_factors, mentions
+from markovtune.data_gen.oracles.gsm8k.clauses import Clause
+from markovtune.data_gen.oracles.gsm8k.marks import Operation
+from markovtune.data_gen.words import names, protagonist, topics, with_name, words
 
 # A clause with one of these may say more than its numbers do.
 _RELATION = re.compile(r"\b(?:rest|remain\w*|same|equal\w*|evenly|left)\b", re.IGNORECASE)

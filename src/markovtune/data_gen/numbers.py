@@ -1,8 +1,12 @@
-"""The numbers that English text gives, in digits or in words, and the operands that each can become."""
+"""The numbers that English text gives, in digits or in words, the operands that each can become, and sums of them."""
 
+import ast
+import operator
 import re
 from dataclasses import dataclass
 from fractions import Fraction
+
+from markovtune.records import State
 
 DIGITS = r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?<![\w.])(?=\.\d))(?:\.\d+)?"
 
@@ -37,6 +41,7 @@ _KNOWN = {
     r"penny|pennies": "1 .01",
 }
 
+_OPERATORS = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv}
 _WORDS = rf"(?:{'|'.join([*_CARDINALS, *_SCALES])})\b"
 _MENTION = re.compile(
     rf"(?P<top>\d+)/(?P<bottom>\d+)"
@@ -63,6 +68,17 @@ def mentions(text: str) -> list[Mention]:
     return [_mention(match) for match in _MENTION.finditer(text)]
 
 
+def in_digits(text: str) -> list[Fraction]:
+    """The numbers that are written in digits, in order and without their signs. A label such as Q2 is none."""
+    return [Fraction(found.replace(",", "")) for found in re.findall(rf"(?<![\dQ]){DIGITS}", text) if len(found) < 200]
+
+
+def given(state: State) -> set[Fraction]:
+    """Every value that the state's text states."""
+    text = " ".join([state.question, *(passage.text for passage in state.passages)])
+    return {*in_digits(text), *(value for found in mentions(text) for value in found.values)}
+
+
 def known_factors(text: str) -> set[Fraction]:
     """Conversion factors and the like, which `text` implies without stating them."""
     found = (values for cue, values in _KNOWN.items() if re.search(rf"\b(?:{cue})\b", text, re.IGNORECASE))
@@ -71,6 +87,27 @@ def known_factors(text: str) -> set[Fraction]:
 
 def written(value: Fraction) -> str:
     return f"{float(value):.6f}".rstrip("0").rstrip(".")
+
+
+def calculate(expression: str) -> Fraction | None:
+    """The exact value of sums and products of decimals. Anything else gives None."""
+
+    def value(node: ast.expr) -> Fraction:
+        match node:
+            case ast.Constant(value=int() | float()):
+                return Fraction(ast.get_source_segment(expression, node) or "")
+            case ast.UnaryOp(op=ast.USub()):
+                return -value(node.operand)
+            case ast.BinOp() if type(node.op) in _OPERATORS:
+                return _OPERATORS[type(node.op)](value(node.left), value(node.right))
+        raise ValueError
+
+    if not re.fullmatch(r"[-+*/()\d.]{1,200}", expression) or re.search(r"[\d)]\(", expression):
+        return None
+    try:
+        return value(ast.parse(expression, mode="eval").body)
+    except (SyntaxError, ValueError, ZeroDivisionError):
+        return None
 
 
 def _mention(match: re.Match[str]) -> Mention:

@@ -7,9 +7,9 @@ known pattern gives no fact: a lost trajectory costs less than a garbled one.
 import re
 from dataclasses import dataclass
 
-from markovtune.data_gen.gsm8k.marks import MARK, WORKING, Operation
-from markovtune.data_gen.gsm8k.numbers import DIGITS, mentions
-from markovtune.data_gen.gsm8k.words import as_sentence, has_verb, names, protagonist, topics, with_name, words
+from markovtune.data_gen.numbers import DIGITS, mentions
+from markovtune.data_gen.oracles.gsm8k.marks import MARK, WORKING, Operation
+from markovtune.data_gen.words import as_sentence, has_verb, names, protagonist, topics, with_name, words
 from markovtune.tasks.maths import number
 from markovtune.text import sentences
 

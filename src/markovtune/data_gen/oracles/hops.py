@@ -4,7 +4,7 @@ import re
 
 from markovtune.methods.edits import contract
 from markovtune.records import Edit, Node, State, Step
-from markovtune.tasks.hops import FACTS, NAMES, RELATIONS
+from markovtune.tasks.families.hops import FACTS, NAMES, RELATIONS
 
 _PATH = re.compile(rf"\b(?:{'|'.join(NAMES)})(?:'s (?:{'|'.join(RELATIONS)}))+")
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import permutations
 
-from markovtune.data_gen.gsm8k.clauses import Clause
-from markovtune.data_gen.gsm8k.marks import Operation
-from markovtune.data_gen.gsm8k.numbers import mentions
-from markovtune.data_gen.gsm8k.words import topics
+from markovtune.data_gen.numbers import mentions
+from markovtune.data_gen.oracles.gsm8k.clauses import Clause
+from markovtune.data_gen.oracles.gsm8k.marks import Operation
+from markovtune.data_gen.words import topics
 
 
 def with_takers(parts: Sequence[Clause], operations: Sequence[Operation]) -> list[Clause]:

@@ -11,28 +11,23 @@ from fractions import Fraction
 from functools import partial
 from itertools import combinations, groupby
 
-from markovtune.data_gen.gsm8k.clauses import Clause, clauses, join
-from markovtune.data_gen.gsm8k.cuts import Group, cut
-from markovtune.data_gen.gsm8k.facts import Fact, restate
-from markovtune.data_gen.gsm8k.marks import operations, solves, spaced
-from markovtune.data_gen.gsm8k.numbers import written
-from markovtune.data_gen.gsm8k.sources import with_takers
+from markovtune.data_gen.numbers import written
+from markovtune.data_gen.oracles.gsm8k.clauses import Clause, clauses, join
+from markovtune.data_gen.oracles.gsm8k.cuts import Group, cut
+from markovtune.data_gen.oracles.gsm8k.facts import Fact, restate
+from markovtune.data_gen.oracles.gsm8k.marks import operations, solves, spaced
+from markovtune.data_gen.oracles.gsm8k.sources import with_takers
 from markovtune.data_gen.rejected import Rejected
-from markovtune.methods.chain import Broken, Transition
+from markovtune.methods.chain import Broken, Transition, planned
 from markovtune.methods.edits import contract
-from markovtune.records import Edit, Node, Problem, State, Step
+from markovtune.records import Edit, Filter, Node, Problem, State, Step
 
 MAX_GROWTH = 5  # words by which a state may exceed the problem or the state before it
 MAX_IN_A_ROW = 4  # operations that one sub-question may cover
 
 
 def oracle(problem: Problem) -> Transition:
-    plan = dict(_Planner(problem).plan())
-
-    async def transition(state: State) -> Step:
-        return plan[state]
-
-    return transition
+    return planned(dict(_Planner(problem).plan()))
 
 
 class _Planner:
@@ -50,9 +45,9 @@ class _Planner:
             assert step.contraction
             state = step.contraction.after(state)
         if state == self.start:
-            raise Rejected("no cut leaves a clean, readable question")
+            raise Rejected(Filter.NO_ORACLE, "no cut leaves a clean, readable question")
         if len(left) > MAX_IN_A_ROW:
-            raise Rejected("too many operations are left after the last clean cut")
+            raise Rejected(Filter.NO_ORACLE, "too many operations are left after the last clean cut")
         yield state, Step((Node(parts[-1].text, _working(left)),), answer=written(self.operations[-1].result))
 
     def _contraction(self, state: State, parts: list[Clause], open_: Group) -> tuple[Step, list[Clause], Group] | None:
