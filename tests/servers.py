@@ -27,6 +27,7 @@ class StandIn(ThreadingHTTPServer):
     """`respond` takes a request's body and gives a status and a JSON reply. Setting `hung` stops all replies."""
 
     request_queue_size = 256
+    loading = 0  # probes to turn away
 
     def __init__(self, respond, owner="someone"):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -48,7 +49,12 @@ class StandIn(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        self._send(200, {"object": "list", "data": [{"id": "stand-in", "owned_by": self.server.owner}]})
+        if self.server.loading:
+            self.server.loading -= 1
+            return self._send(*error(503, "Loading model"))
+        if self.path == "/props":
+            return self._send(200, {"total_slots": 2})
+        return self._send(200, {"object": "list", "data": [{"id": "stand-in", "owned_by": self.server.owner}]})
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))

@@ -131,3 +131,25 @@ def test_llama_cpps_real_server(tmp_path):
     calls = read_lines(tmp_path / "out/traces.jsonl")[0]["trace"]["calls"]
     assert (row["errors"], row["prompt_too_long"]) == (0, 1)
     assert len({call["text"] for call in calls}) == 5 and all(400 < call["prompt_tokens"] < 512 for call in calls)
+
+
+def test_llama_cpp_gets_no_more_calls_at_once_than_it_has_slots(sums, tmp_path):
+    in_flight, most = [], []
+
+    def respond(body):
+        in_flight.append(1)
+        time.sleep(0.02)
+        most.append(len(in_flight))
+        in_flight.pop()
+        return completion("Answer: 1")
+
+    with StandIn(respond, owner="llamacpp") as server:
+        markovtune.evaluate(models=[server.model], tasks=[sums], output_dir=tmp_path / "out")
+    assert len(most) == 20 and max(most) <= 2
+
+
+def test_a_server_that_is_loading_is_waited_for_and_still_gets_unfiltered_sampling(sums, tmp_path):
+    with StandIn(lambda body: completion("Answer: 1"), owner="llamacpp") as server:
+        server.loading = 3
+        markovtune.evaluate(models=[server.model], tasks=[sums], limit=1, output_dir=tmp_path / "out")
+    assert server.bodies[0]["top_k"] == 0

@@ -8,7 +8,7 @@ from collections.abc import Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from markovtune.config import EvalConfig, GenerateConfig, MixConfig, SftConfig, SolveConfig
+from markovtune.config import DemosConfig, EvalConfig, GenerateConfig, MixConfig, SftConfig, SolveConfig, StudyConfig
 from markovtune.records import Question, State, Trace, UserError
 from markovtune.text import passages
 
@@ -31,6 +31,14 @@ def mix(**settings: Any) -> dict[str, Any]:
     return mix(config)
 
 
+def demos(**settings: Any) -> dict[str, Any]:
+    """Write demonstrations to train on, and return the run's results."""
+    config = DemosConfig.resolve(settings)
+    from markovtune.data_gen.demos.command import demos
+
+    return demos(config)
+
+
 def sft(**settings: Any) -> dict[str, Any]:
     """Fine-tune a model, and return the run's results."""
     config = SftConfig.resolve(settings)
@@ -45,6 +53,14 @@ def evaluate(**settings: Any) -> dict[str, Any]:
     from markovtune.eval.runner import evaluate
 
     return wait(evaluate(config))
+
+
+def study(name: str | None = None, **settings: Any) -> dict[str, Any]:
+    """Run a sample-complexity study, and return the run's results."""
+    config = StudyConfig.resolve(settings | ({"name": name} if name else {}))
+    from markovtune.eval.study.runner import study
+
+    return wait(study(config))
 
 
 def solve(question: str, **settings: Any) -> Trace:

@@ -245,6 +245,17 @@ class Conversation:
     format_version: int = FORMAT_VERSION
 
 
+@dataclass(frozen=True, slots=True)
+class Completion:
+    """Text to go on from, with no chat template: one line of `demos.jsonl`. Rows of one `group` share a prefix."""
+
+    prompt: str
+    completion: str
+    group: str = ""
+    kind: str = ""
+    format_version: int = FORMAT_VERSION
+
+
 class Filter(StrEnum):
     """What can reject training data, in the order in which it is tried. The first four reject whole problems."""
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import yaml
 from filelock import FileLock, Timeout
@@ -20,6 +20,8 @@ _WORK = (
     "results.json",
     "trajectories.jsonl",
     "rejected.jsonl",
+    "demos.jsonl",
+    "replies.jsonl",
     "traces*.jsonl",
     "*.safetensors",
     "checkpoint-*",
@@ -59,9 +61,16 @@ def read_results(folder: Path) -> dict[str, Any] | None:
 
 
 def write_whole(path: Path, text: str) -> None:
+    with replacing(path) as file:
+        file.write(text.rstrip("\n") + "\n")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[str]]:
     """Write so that a kill leaves the old file or the new one, never half of either."""
     partial = path.with_name(f".{path.name}.partial")
-    partial.write_text(text.rstrip("\n") + "\n", encoding="utf-8")
+    with partial.open("w", encoding="utf-8") as file:
+        yield file
     partial.replace(path)
 
 

@@ -15,18 +15,41 @@ class Chat:
         self.templated = bool(tokenizer.chat_template)
         # A template writes its own BOS. Without one, use the BOS that the tokenizer would add.
         adds_bos = tokenizer("a").input_ids[0] == tokenizer.bos_token_id
-        self._bos = [tokenizer.bos_token_id] if adds_bos and not self.templated else []
+        self._bos = [tokenizer.bos_token_id] if adds_bos else []
         self.opens_thinking = self._render([Message(role="user", content="a")]).rstrip().endswith("<think>")
         self.end_of_turn = self._end_of_turn()
+        self._ends_line: dict[int, bool] = {}
 
-    def prompts(self, conversations: Sequence[list[Message]]) -> list[list[int]]:
-        return [self._bos + ids for ids in self._encode([self._render(messages) for messages in conversations])]
+    def prompts(self, prompts: Sequence[list[Message] | str]) -> list[list[int]]:
+        encoded = self._encode([prompt if isinstance(prompt, str) else self._render(prompt) for prompt in prompts])
+        return [
+            self._bos + ids if isinstance(prompt, str) or not self.templated else ids
+            for prompt, ids in zip(prompts, encoded, strict=True)
+        ]
 
-    def completions(self, texts: Sequence[str]) -> list[list[int]]:
-        """Replies as the model should generate them. They bypass the template, which might strip `<think>`."""
+    def completions(self, texts: Sequence[str], prompts: Sequence[list[Message] | str] = ()) -> list[list[int]]:
+        """Replies as the model should generate them. They bypass the template, which might strip `<think>`.
+
+        One that completes a plain text and ends its line needs no other end.
+        """
+        plain = [isinstance(prompt, str) for prompt in prompts] or [False] * len(texts)
         if self.opens_thinking:
-            texts = [text.removeprefix("<think>") if "</think>" in text else f"</think>\n\n{text}" for text in texts]
-        return [[*ids, self.end_of_turn] for ids in self._encode(texts)]
+            texts = [
+                text if raw else text.removeprefix("<think>") if "</think>" in text else f"</think>\n\n{text}"
+                for text, raw in zip(texts, plain, strict=True)
+            ]
+        return [
+            ids if raw and text.endswith("\n") else [*ids, self.end_of_turn]
+            for ids, text, raw in zip(self._encode(texts), texts, plain, strict=True)
+        ]
+
+    def ends_line(self, token: int) -> bool:
+        if token not in self._ends_line:
+            self._ends_line[token] = "\n" in self.tokenizer.decode([token])
+        return self._ends_line[token]
+
+    def line(self, ids: list[int]) -> str:
+        return self.tokenizer.decode(ids, clean_up_tokenization_spaces=False).partition("\n")[0]
 
     def runs_on(self, ids: list[int]) -> bool:
         """Whether a model with no template has begun to write the user's next turn."""

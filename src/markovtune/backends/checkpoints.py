@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from markovtune.config.base import RECIPES
 from markovtune.jsonl import parse_json, to_record
 from markovtune.records import Tuning, UserError
 
@@ -14,19 +15,25 @@ _IDENTITY = ("*.safetensors", "*model*.bin", "*config.json", "tokenizer*", "*.ji
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """`name` is what Transformers loads: a hub id or an absolute path. An adapter has a `base`."""
+    """`name` is what Transformers loads: a hub id or an absolute path. An adapter has a `base`.
+
+    One that is `untrained` is only a config file.
+    """
 
     name: str
     folder: Path
     tuning: Tuning | None
     base: "Checkpoint | None"
     has_tokenizer: bool
+    untrained: bool = False
 
     @cached_property
     def fingerprint(self) -> str:
         """Changes when the weights do, and not when they move."""
         digest = hashlib.sha256(self.base.fingerprint.encode() if self.base else b"")
-        if self.name != str(self.folder):
+        if self.untrained:
+            digest.update(Path(self.name).read_bytes())
+        elif self.name != str(self.folder):
             digest.update(self.folder.name.encode())  # the hub's cache names a snapshot by its commit
         else:
             for path in sorted({path for pattern in _IDENTITY for path in self.folder.glob(pattern)}):
@@ -37,6 +44,10 @@ class Checkpoint:
 
 def find_checkpoint(name: str) -> Checkpoint:
     local = Path(name).expanduser()
+    shipped = {path.stem: path for path in RECIPES.glob("*.json")}
+    if (local.is_file() and local.suffix == ".json") or (name in shipped and not local.exists()):
+        file = local.absolute() if local.exists() else shipped[name]
+        return Checkpoint(str(file), file.parent, None, None, (file.parent / "tokenizer_config.json").exists(), True)
     if local.is_dir():
         name = str(local.resolve())
     elif local.exists() or name.count("/") > 1 or name.startswith((".", "/", "~")):

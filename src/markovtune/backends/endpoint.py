@@ -6,7 +6,7 @@ import os
 import re
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -54,8 +54,16 @@ class Endpoint:
             base_url=self.url, api_key=self._key or "none", timeout=timeout, max_retries=self._config.max_retries
         )
         async with self._client:
-            card = await self._card()
+            # A server that is still loading says nothing of its model, and neither the cache's key nor the sampling
+            # settings would then be those of the next run.
+            deadline = time.monotonic() + self._config.timeout
+            while (card := await self._card()) is None:
+                if time.monotonic() > deadline:
+                    raise self._fatal("is still loading its model")
+                await asyncio.sleep(0.5)
             self._extra = _UNFILTERED.get(card.get("owned_by", ""), {})
+            if card.get("owned_by") == "llamacpp":
+                self._slots = asyncio.Semaphore(min(self._config.concurrency, await self._llama_slots()))
             body, watchdog = asyncio.current_task(), asyncio.create_task(self._watch())
             assert body
             watchdog.add_done_callback(lambda task: task.cancelled() or body.cancel())
@@ -99,6 +107,10 @@ class Endpoint:
                 fields["max_completion_tokens"] = request.max_tokens
             sent = {key: value for key, value in fields.items() if key not in self._refused}
             try:
+                if isinstance(request.messages, str):
+                    return await self._client.completions.create(
+                        model=self.name, prompt=request.messages, stop=["\n"], extra_body=sent | self._extra
+                    )
                 return await self._client.chat.completions.create(
                     model=self.name,
                     messages=request.messages,  # type: ignore[arg-type]
@@ -114,16 +126,24 @@ class Endpoint:
                 if error.param == "temperature":
                     self.notes.add("the server refused a temperature, so its own applied")
 
-    async def _card(self) -> dict[str, Any]:
-        """The server's entry for the model, if it lists one. Any HTTP reply at all shows that it is alive."""
+    async def _card(self) -> dict[str, Any] | None:
+        """The server's entry for the model, or None while it loads. Any HTTP reply at all shows that it is alive."""
         try:
             page = await self._client.with_options(timeout=PROBE_SECONDS, max_retries=1).models.list()
             cards = [model.model_dump(warnings=False) for model in page.data]
         except openai.APIConnectionError as error:
             raise self._fatal(f"does not answer ({str(error).rstrip('.')}). Is it running?") from None
-        except (openai.APIError, AttributeError, TypeError, ValueError):
-            return {}
+        except (openai.APIError, AttributeError, TypeError, ValueError) as error:
+            return None if getattr(error, "status_code", None) == 503 else {}
         return next((card for card in cards if card.get("id") == self.name), cards[0] if len(cards) == 1 else {})
+
+    async def _llama_slots(self) -> int:
+        """A call that waits for a slot holds one of that server's few threads. With none left, it would seem dead."""
+        client = self._client.with_options(timeout=PROBE_SECONDS, max_retries=1)
+        with suppress(openai.APIError, LookupError, TypeError, ValueError):
+            props: Any = await client.get(f"{self.url.rstrip('/').removesuffix('/v1')}/props", cast_to=object)
+            return max(int(props["total_slots"]), 1)
+        return self._config.concurrency
 
     async def _watch(self) -> None:
         """A slow reply may take many minutes, so a hung server would otherwise hold the run as long."""
@@ -147,12 +167,15 @@ class Endpoint:
 def _reply(completion: Any) -> Reply | None:
     """None if the server sent nothing. A model that ended its turn at once did answer, with an empty text."""
     choices, usage = getattr(completion, "choices", None), getattr(completion, "usage", None)
-    if not choices or not choices[0].message:
+    if not choices:
         return None
-    message = choices[0].message
-    text = message.content or message.refusal or ""
-    if reasoning := getattr(message, "reasoning_content", None) or getattr(message, "reasoning", None):
-        text = f"<think>{reasoning}</think>{text}"
+    text = getattr(choices[0], "text", None) or ""
+    if message := getattr(choices[0], "message", None):
+        text = message.content or message.refusal or ""
+        if reasoning := getattr(message, "reasoning_content", None) or getattr(message, "reasoning", None):
+            text = f"<think>{reasoning}</think>{text}"
+    elif getattr(choices[0], "text", None) is None:
+        return None
     prompt_tokens, completion_tokens = (usage.prompt_tokens or 0, usage.completion_tokens or 0) if usage else (0, 0)
     if not text and not completion_tokens:
         return None

@@ -36,6 +36,8 @@ class LocalBackend:
 
     @classmethod
     def load(cls, checkpoint: Checkpoint, dtype: str, max_rows: int) -> "LocalBackend":
+        if checkpoint.untrained:
+            raise UserError(f"{checkpoint.name} is a config with no weights. Train it first, with `markovtune sft`.")
         device = own_device()
         chat = load_chat(checkpoint)
         model = load_model(checkpoint, pick_dtype(dtype, device)).to(device)
@@ -53,13 +55,16 @@ class LocalBackend:
         if len(prompt) > room:
             raise PromptTooLong(room / len(prompt))
         max_tokens = min(request.max_tokens, self._context - len(prompt))
-        generation = Generation(prompt, max_tokens, request.temperature, random.Random(request.seed), self._ends)
+        ends, read = self._ends, self._chat.reply
+        if isinstance(request.messages, str):
+            ends, read = self._ends_line, self._chat.line
+        generation = Generation(prompt, max_tokens, request.temperature, random.Random(request.seed), ends)
         waiter = self._waiters[generation] = asyncio.get_running_loop().create_future()
         self._decoder.waiting.append(generation)
         if self._worker is None or self._worker.done():
             self._worker = asyncio.create_task(self._work())
         await waiter
-        text = self._chat.reply([token for token in generation.tokens if token not in self._stops])
+        text = read([token for token in generation.tokens if token not in self._stops])
         return Reply(text, len(prompt), len(generation.tokens), generation.finished)
 
     def close(self) -> None:
@@ -70,6 +75,9 @@ class LocalBackend:
 
     def _ends(self, tokens: list[int]) -> bool:
         return tokens[-1] in self._stops or self._chat.runs_on(tokens)
+
+    def _ends_line(self, tokens: list[int]) -> bool:
+        return tokens[-1] in self._stops or self._chat.ends_line(tokens[-1])
 
     async def _work(self) -> None:
         try:

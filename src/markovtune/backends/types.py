@@ -8,9 +8,12 @@ from markovtune.records import Message, Tuning
 
 @dataclass(frozen=True)
 class Request:
-    """With `needs_room`, a prompt that leaves the reply too little of the context counts as too long."""
+    """With `needs_room`, a prompt that leaves the reply too little of the context counts as too long.
 
-    messages: list[Message]
+    A text in place of `messages` is completed as it stands, with no chat template, to the end of its line.
+    """
+
+    messages: list[Message] | str
     temperature: float
     max_tokens: int
     seed: int

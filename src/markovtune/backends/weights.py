@@ -8,6 +8,7 @@ from transformers.utils import logging
 
 from markovtune.backends.chat import Chat
 from markovtune.backends.checkpoints import Checkpoint
+from markovtune.backends.scratch import architecture, byte_tokenizer
 from markovtune.console import err
 from markovtune.records import UserError
 
@@ -51,8 +52,10 @@ def pick_dtype(name: str, device: torch.device) -> torch.dtype:
 def load_chat(checkpoint: Checkpoint) -> Chat:
     if checkpoint.base and not checkpoint.has_tokenizer:
         return load_chat(checkpoint.base)
+    if checkpoint.untrained and not checkpoint.has_tokenizer:
+        return Chat(byte_tokenizer())
     try:
-        return Chat(AutoTokenizer.from_pretrained(checkpoint.name))
+        return Chat(AutoTokenizer.from_pretrained(checkpoint.folder if checkpoint.untrained else checkpoint.name))
     except (OSError, ValueError) as error:
         raise UserError(f"Cannot load the tokenizer of {checkpoint.name}: {error}") from None
 
@@ -66,6 +69,8 @@ def load_model(checkpoint: Checkpoint, dtype: torch.dtype, trainable: bool = Fal
 
         return PeftModel.from_pretrained(load_model(checkpoint.base, dtype), checkpoint.name, is_trainable=trainable)
     try:
+        if checkpoint.untrained:
+            return AutoModelForCausalLM.from_config(architecture(checkpoint), dtype=dtype)
         return AutoModelForCausalLM.from_pretrained(checkpoint.name, dtype=dtype)
     except (OSError, ValueError) as error:
         raise UserError(f"Cannot load {checkpoint.name}: {error}") from None

@@ -11,6 +11,7 @@ from typing import Any
 from markovtune import api
 from markovtune.config import (
     Config,
+    DemosConfig,
     EvalConfig,
     ExportConfig,
     GenerateConfig,
@@ -20,6 +21,7 @@ from markovtune.config import (
     SftConfig,
     ShowConfig,
     SolveConfig,
+    StudyConfig,
 )
 from markovtune.console import out, printable
 from markovtune.records import UserError
@@ -54,7 +56,14 @@ def _export(config: ExportConfig) -> None:
     for trajectory in read_trajectories(config.file):
         for example in render(trajectory, config):
             completion = [{"role": "assistant", "content": example.completion}]
-            print(json.dumps({"prompt": example.prompt, "completion": completion}))
+            print(
+                json.dumps(
+                    {
+                        "prompt": example.prompt,
+                        "completion": example.completion if isinstance(example.prompt, str) else completion,
+                    }
+                )
+            )
 
 
 def _sft(config: SftConfig) -> None:
@@ -70,6 +79,20 @@ def _eval(config: EvalConfig) -> None:
         return
     _report(results)
     _say(f"The figures are in {config.output_dir}/results.json. Read traces with: markovtune show {config.output_dir}")
+
+
+def _demos(config: DemosConfig) -> None:
+    results = api.demos(**config.model_dump())
+    _say(
+        f"Wrote {results['examples']:,} examples of {results['prompts']:,} prompts to {config.output_dir}/demos.jsonl."
+    )
+
+
+def _study(config: StudyConfig) -> None:
+    from markovtune.cli.study import print_study
+
+    print_study(api.study(**config.model_dump()))
+    _say(f"The figures are in {config.output_dir}/results.json, and the plot is {config.output_dir}/{config.name}.png.")
 
 
 def _solve(config: SolveConfig) -> None:
@@ -119,8 +142,10 @@ COMMANDS: dict[type[Config], Callable[[Any], None]] = {
     MixConfig: _mix,
     ShowConfig: _show,
     ExportConfig: _export,
+    DemosConfig: _demos,
     SftConfig: _sft,
     EvalConfig: _eval,
+    StudyConfig: _study,
     SolveConfig: _solve,
     GradeConfig: _grade,
 }

@@ -8,16 +8,16 @@ from rich.text import Text
 
 from markovtune.config import ShowConfig
 from markovtune.console import out, printable
-from markovtune.data_gen.render import to_training_record
+from markovtune.data_gen.render import to_training_record, trajectory_file
 from markovtune.jsonl import read_rows, to_record
 from markovtune.methods.notation import write_contraction, write_dag
-from markovtune.records import Attempt, Conversation, Rejection, State, Step, Stop, Trace, UserError, states
+from markovtune.records import Attempt, Completion, Conversation, Rejection, State, Step, Stop, Trace, UserError, states
 
 
 def show_file(config: ShowConfig) -> None:
     path = Path(config.file).expanduser()
     if path.is_dir():
-        path = next(path.glob("traces.jsonl"), path / "trajectories.jsonl")
+        path = next(path.glob("traces.jsonl"), None) or trajectory_file(config.file)
     rows = list(islice(read_rows(path), config.skip, config.skip + config.limit))
     if not rows:
         raise UserError(f"{path} has no records" + (f" after the first {config.skip}." if config.skip else "."))
@@ -26,6 +26,10 @@ def show_file(config: ShowConfig) -> None:
             _show_rejection(to_record(Rejection, row, where))
             continue
         record = to_record(Attempt, row, where) if "score" in row else to_training_record(row, where)
+        if isinstance(record, Completion):
+            _rule(f"{record.group} ({record.kind})")
+            out.print(Text.assemble(printable(record.prompt), (printable(record.completion.rstrip()), "bold green")))
+            continue
         if isinstance(record, Conversation):
             _rule(f"{record.task} (chat)")
             for turn in record.messages:

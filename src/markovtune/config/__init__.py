@@ -1,7 +1,7 @@
 """The settings of every command. Nothing heavy is imported here, so help and config errors are instant."""
 
 from markovtune.config.base import Config, RunConfig, read_config
-from markovtune.config.calls import CallConfig
+from markovtune.config.calls import CallConfig, ChainConfig
 from markovtune.config.data import (
     DataSetConfig,
     ExportConfig,
@@ -13,12 +13,15 @@ from markovtune.config.data import (
     TaskConfig,
 )
 from markovtune.config.inference import EvalConfig, InferenceConfig, QuickstartConfig, SolveConfig
+from markovtune.config.studies import DemosConfig, StudyConfig
 from markovtune.config.training import SftConfig
 
 __all__ = [
     "CallConfig",
+    "ChainConfig",
     "Config",
     "DataSetConfig",
+    "DemosConfig",
     "EvalConfig",
     "ExportConfig",
     "GenerateConfig",
@@ -31,6 +34,7 @@ __all__ = [
     "SftConfig",
     "ShowConfig",
     "SolveConfig",
+    "StudyConfig",
     "TaskConfig",
     "read_config",
 ]

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from markovtune.config.base import Config, RunConfig
-from markovtune.config.calls import CALL_LIMITS, CallConfig
+from markovtune.config.calls import CALL_LIMITS, ChainConfig
 from markovtune.records import Form, Format, Kind
 
 MAX_DEPTH = 1000
@@ -35,7 +35,7 @@ class DataSetConfig(RunConfig):
     tokenizer: str | None = Field(None, description="A model whose tokens the card counts. By default it estimates.")
 
 
-class GenerateConfig(DataSetConfig, TaskConfig, CallConfig):
+class GenerateConfig(DataSetConfig, TaskConfig, ChainConfig):
     """Write checked trajectories for a task's problems, from its oracle or a teacher."""
 
     command = "generate"

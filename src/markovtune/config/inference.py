@@ -3,14 +3,14 @@
 from pydantic import Field
 
 from markovtune.config.base import RunConfig
-from markovtune.config.calls import CALL_LIMITS, CallConfig
+from markovtune.config.calls import CALL_LIMITS, ChainConfig
 from markovtune.config.data import TaskConfig
 from markovtune.records import Kind
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
-class InferenceConfig(CallConfig):
+class InferenceConfig(ChainConfig):
     """How methods call a model."""
 
     temperature: float | None = Field(

@@ -20,8 +20,10 @@ class SftConfig(RunConfig, RenderConfig):
         "save_total_limit",
     }
 
-    model_name_or_path: str = Field(description="A hub id, a folder, or an adapter to train further.")
-    dataset_name: str = Field(description="A trajectories.jsonl, or the folder that holds it.")
+    model_name_or_path: str = Field(
+        description="A hub id, a folder or an adapter. For random weights, a config.json or tiny-llama."
+    )
+    dataset_name: str = Field(description="A trajectories.jsonl or demos.jsonl, or the folder that holds it.")
     validation_fraction: float = Field(0.02, ge=0, lt=1, description="Share of problems held out, 200 at most.")
     max_length: int | None = Field(None, gt=0, description="Drop longer examples. The model's context by default.")
     pack_length: int = Field(1024, gt=0, description="Tokens in a pack. A longer example gets a pack of its own.")

@@ -15,7 +15,7 @@ from markovtune.config import RenderConfig
 from markovtune.data_gen.funnel import Funnel
 from markovtune.data_gen.render import Example, render
 from markovtune.pages import markdown
-from markovtune.records import Conversation, Format, Message, Rejection, Trajectory
+from markovtune.records import Conversation, Format, Rejection, Trajectory
 from markovtune.runs import write_whole
 
 _OPENING = "---\ntags:\n- markovtune\n"
@@ -35,7 +35,7 @@ def token_counter(model: str | None) -> Callable[[Funnel], dict[str, Any]]:
         prompts, completions = [e.prompt for e in examples], [e.completion for e in examples]
         if chat and examples:
             return sum(map(len, chat.prompts(prompts))), sum(map(len, chat.completions(completions)))
-        turns: list[Message] = [turn for prompt in prompts for turn in prompt]
+        turns = [turn for prompt in prompts if isinstance(prompt, list) for turn in prompt]
         asked = sum(len(_PIECE.findall(turn["content"])) + _TURN_TOKENS for turn in turns)
         return asked, sum(len(_PIECE.findall(text)) + 1 for text in completions)
 

@@ -6,12 +6,15 @@ from dataclasses import replace
 from fractions import Fraction
 from itertools import pairwise
 
-from markovtune.data_gen.numbers import DIGITS, calculate, given, in_digits
+from markovtune.data_gen.numbers import DIGITS, calculate, given, in_digits, known_factors, mentions
 from markovtune.data_gen.rejected import Rejected
 from markovtune.records import Filter, Node, Question
 
 _LABEL = re.compile(r"\bQ(\d{1,3})\b")
 _OPERATION = re.compile(r"[-+*/×÷^=]|\\[a-z]|\d x \d")
+_EQUATIONS = re.compile(r", |; |\. |\b(?:then|so|and)\b")
+_FORMAL = re.compile(r"[\\^=]|\$[a-zA-Z(]|degree|angle")  # such problems call on constants that they do not state
+_COUNTED = 4  # a reader may count this many people or things that a problem only lists
 
 
 def checked_dag(question: Question, dag: Sequence[Node]) -> tuple[Node, ...]:
@@ -39,13 +42,30 @@ def checked_dag(question: Question, dag: Sequence[Node]) -> tuple[Node, ...]:
         for node in map(nodes.__getitem__, places)
     )
     check_arithmetic(question, kept)
+    if question.kind == "math" and not _FORMAL.search(question.state.question):
+        _check_operands(question, kept)
     return kept
+
+
+def _check_operands(question: Question, dag: Sequence[Node]) -> None:
+    """In a word problem, a number that comes from nowhere is a step that the DAG has left out."""
+    text = question.state.question
+    known = given(question.state) | known_factors(text) | {value for found in mentions(text) for value in found.helpers}
+    known |= set(map(Fraction, range(_COUNTED + 1)))
+    if len(dag) == 1 and not _OPERATION.search(dag[0].answer) and result(dag[0]) not in {None, *given(question.state)}:
+        raise Rejected(Filter.INVALID_DAG, "the only sub-question shows no working")
+    for node in dag:
+        for equation in _EQUATIONS.split(node.answer):
+            first, equals, rest = equation.partition("=")
+            if equals and not set(in_digits(first)) <= known:
+                raise Rejected(Filter.INVALID_DAG, "a sub-question uses a number that none gives")
+            known |= set(in_digits(rest if equals else first))
 
 
 def check_arithmetic(question: Question, dag: Sequence[Node]) -> None:
     """A right final answer can rest on two slips that cancel."""
     for node in dag if question.kind == "math" else ():
-        for equation in re.split(r", |; |\bthen\b|\bso\b", _LABEL.sub(lambda label: _value(dag, label), node.answer)):
+        for equation in _EQUATIONS.split(_LABEL.sub(lambda label: _value(dag, label), node.answer)):
             for left, right in pairwise(equation.split("=")):
                 worked, claimed = _calculated(left), _calculated(right)
                 if _OPERATION.search(left) and worked is not None and claimed is not None:

@@ -6,14 +6,14 @@ from fractions import Fraction
 from markovtune.data_gen.dags import result
 from markovtune.data_gen.numbers import given, in_digits
 from markovtune.data_gen.rejected import Rejected
-from markovtune.data_gen.words import names, topics
+from markovtune.data_gen.words import names, topics, words
 from markovtune.records import Filter, Node, Problem, State, Step
 from markovtune.tasks.maths import number
 from markovtune.text import sentences
 
 _CONCLUSION = re.compile(r"\banswer\W{0,3}(?:is\b|:|=)|\\boxed|####|^def |```", re.IGNORECASE | re.MULTILINE)
 _POINTER = re.compile(
-    r"\bQ\d+\b|#\d|\bsub-?questions?\b|\bknown results?\b|\bstill to find\b|\b(?:above|aforementioned)\b(?! \w)"
+    r"\bQ\d+\b|#\d|\bsub-?questions?\b|\bknown results?\b|\bstill to find\b|\b(?:(?:the|from) above|aforementioned)\b"
     r"|\b(?:original|previous|earlier|above) (?:question|problem|step|result|answer|calculation|part)s?\b"
     r"|\b(?:step|part) \d\b|\bas (?:before|(?:mentioned|stated|calculated|found|shown))\b",
     re.IGNORECASE,
@@ -24,7 +24,7 @@ _OPENS_BACK = re.compile(r"(?:They|Their|This|These|Those|That|Then|The (?:rest|
 
 
 def check_contraction(problem: Problem, state: State, step: Step) -> None:
-    for check in (check_shorter, check_progress, check_leak, check_dangling, check_numbers):
+    for check in (check_shorter, check_progress, check_leak, check_dangling, check_sources):
         check(problem, state, step)
 
 
@@ -83,14 +83,18 @@ def check_dangling(problem: Problem, state: State, step: Step) -> None:
         raise Rejected(Filter.DANGLING, "the question asks about someone whom no fact mentions")
 
 
-def check_numbers(problem: Problem, state: State, step: Step) -> None:
-    """One solve can be right by luck, so a word problem's numbers are followed too."""
+def check_sources(problem: Problem, state: State, step: Step) -> None:
+    """One solve can be right by luck, so a word problem's numbers and names are followed too."""
     after = _after(state, step)
     if problem.question.kind != "math":
         return
     known = given(state).union(*(in_digits(node.answer) for node in _solved(step)))
     if set(in_digits(after.question)) - known:
         raise Rejected(Filter.NOT_EQUIVALENT, "the new question has a number from nowhere")
+    # A capital in mid-sentence marks a name. A weak teacher borrows those of the worked examples.
+    said = " ".join([state.question, *(p.text for p in state.passages), *(n.question + n.answer for n in step.dag)])
+    if {name.lower() for name in re.findall(r"(?<=[a-z,] )[A-Z][a-z]+", after.question)} - set(words(said.lower())):
+        raise Rejected(Filter.NOT_EQUIVALENT, "the new question has a name from nowhere")
 
 
 def _after(state: State, step: Step) -> State:

@@ -19,8 +19,8 @@ from markovtune.data_gen.outcomes import Seen, state_key, text_key
 from markovtune.data_gen.overlap import Overlap
 from markovtune.data_gen.render import Record, read_trajectories
 from markovtune.jsonl import to_json
-from markovtune.records import Conversation, State, UserError, states
-from markovtune.runs import open_run, read_results, write_results
+from markovtune.records import Completion, Conversation, State, UserError, states
+from markovtune.runs import open_run, read_results, replacing, write_results
 from markovtune.tasks.sources import file_rows, hub_rows
 
 
@@ -35,8 +35,7 @@ def mix(config: MixConfig) -> dict[str, Any]:
         with open_run(config, inputs | overlap.fingerprints) as folder:
             funnel, about, rng = Funnel(), dict[tuple[str, str], dict[str, Any]](), random.Random(config.seed)
             streams = [source.sample(quota, skipped, rng) for source, quota in zip(sources, quotas, strict=True)]
-            partial = folder / ".trajectories.jsonl.partial"
-            with partial.open("w", encoding="utf-8") as file, progress("mix", sum(quotas)) as advance:
+            with replacing(folder / "trajectories.jsonl") as file, progress("mix", sum(quotas)) as advance:
                 while any(quotas):
                     [number] = rng.choices(range(len(sources)), quotas)
                     quotas[number] -= 1
@@ -48,7 +47,6 @@ def mix(config: MixConfig) -> dict[str, Any]:
                     )
                     sources[number].credit(record, about, overlap.names)
                     advance()
-            partial.replace(folder / "trajectories.jsonl")
             results = funnel.results() | summed_funnels([source.results for source in sources if source.results])
             results |= {"errors": 0, "sources": list(about.values()), "tokens": count_tokens(funnel)}
             results["left_out"] = dict(sum((source.left_out for source in sources), Counter[str]()))
@@ -71,16 +69,23 @@ class _Source:
             raise UserError(f"The run in {folder} has not finished. The command that began it resumes it.")
 
     def records(self) -> Iterator[Record]:
-        if self.results.get("sources", [{}])[0].get("records") == 0:  # a shard to which nothing fell
+        if self.results.get("trajectories") == 0 and not any(
+            s["records"] for s in self.results["sources"]
+        ):  # a shard to which nothing fell
             return iter(())
         if self.path.exists() or self.name.count("/") != 1 or self.path.suffix or self.name.startswith((".", "/")):
             if self.results or any(row.get("format_version") for row in islice(file_rows(self.path), 1)):
-                return read_trajectories(self.name)
+                return map(self._mixable, read_trajectories(self.name))
             name, rows = self.path.name.split(".")[0], file_rows(self.path)
         else:
             repo, _, subset = self.name.partition(":")
             name, rows = self.name, hub_rows(repo, subset or None, "train")
         return (conversation(name, row) for row in rows)
+
+    def _mixable(self, record: Record | Completion) -> Record:
+        if isinstance(record, Completion):
+            raise UserError(f"{self.name} holds demonstrations. Mix those with the lists of `markovtune demos`.")
+        return record
 
     def survey(self, overlap: Overlap, seen: Seen, skipped: Seen) -> str:
         """Count the usable records, and note the others in `skipped`. Returns a fingerprint."""

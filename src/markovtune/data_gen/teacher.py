@@ -10,10 +10,9 @@ from functools import partial
 from typing import TypeVar
 
 from markovtune.backends.types import Backend
-from markovtune.config import CallConfig, GenerateConfig, InferenceConfig
+from markovtune.config import ChainConfig, GenerateConfig, InferenceConfig
 from markovtune.data_gen.dags import check_arithmetic, checked_dag, result
 from markovtune.data_gen.filters import check_contraction
-from markovtune.data_gen.numbers import written
 from markovtune.data_gen.outcomes import Outcome, state_key
 from markovtune.data_gen.rejected import Rejected
 from markovtune.methods import aot
@@ -35,7 +34,7 @@ T = TypeVar("T")
 class Teacher:
     def __init__(self, backend: Backend, task: str, source: str, config: GenerateConfig) -> None:
         self.backend, self.task, self.source, self.config = backend, task, source, config
-        self._calls = InferenceConfig(**config.model_dump(include=set(CallConfig.model_fields)))
+        self._calls = InferenceConfig(**config.model_dump(include=set(ChainConfig.model_fields)))
 
     async def teach(self, problem: Problem) -> Outcome:
         config, question, labelled = self.config, problem.question, not problem.gold.known
@@ -149,8 +148,8 @@ class _Attempt:
             dag, solution = await aot.decompose(question, self.solution, self.model.at(self.depth))
         made.append(Step(dag, answer=solution.answer))
         await self._check_solution(solution, Filter.WRONG_ANSWER, "the DAG")
-        last = result(dag[-1]) if question.kind == "math" and number(solution.answer or "") is not None else None
-        if last is not None and not agree("math", written(last), (solution.answer or "").lstrip("-")):
+        value, last = number(solution.answer or ""), result(dag[-1])
+        if question.kind == "math" and value is not None and last != abs(value):
             raise Rejected(Filter.INVALID_DAG, "the last sub-question does not give the answer")
         return checked_dag(question, dag)
 

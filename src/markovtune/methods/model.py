@@ -58,8 +58,9 @@ class Model:
             try:
                 reply = await self.backend.complete(request)
             except PromptTooLong as error:
-                too_long, request = True, _cut(request, error.fits)
-                if not self.cuttable or len(request.messages[-1]["content"]) < _SHORTEST_CUT:
+                too_long, messages = True, _cut(messages, error.fits)
+                request = replace(request, messages=messages)
+                if not self.cuttable or len(messages[-1]["content"]) < _SHORTEST_CUT:
                     reply = Reply("", 0, 0, finished=False)
         call = Call(
             role, reply.text, reply.prompt_tokens, reply.completion_tokens, reply.finished, too_long, self.depth or 0
@@ -75,12 +76,10 @@ class Model:
 Method = Callable[[Question, Model], Awaitable[Solution]]
 
 
-def _cut(request: Request, fits: float) -> Request:
+def _cut(messages: list[Message], fits: float) -> list[Message]:
     """Take out the middle of the last turn, as LongBench does: the instruction and the question are at its ends."""
-    *earlier, last = request.messages
+    *earlier, last = messages
     text = last["content"]
-    excess = (1 - min(fits, 0.99)) * sum(len(message["content"]) for message in request.messages)
+    excess = (1 - min(fits, 0.99)) * sum(len(message["content"]) for message in messages)
     half = max(int(len(text) - excess) // 2, 0)
-    return replace(
-        request, messages=[*earlier, Message(role=last["role"], content=text[:half] + text[len(text) - half :])]
-    )
+    return [*earlier, Message(role=last["role"], content=text[:half] + text[len(text) - half :])]

@@ -11,7 +11,7 @@ from markovtune.backends.chat import Chat
 from markovtune.config import SftConfig
 from markovtune.console import err, progress
 from markovtune.data_gen.render import read_trajectories, render
-from markovtune.records import Conversation, Kind, UserError
+from markovtune.records import Completion, Conversation, Kind, UserError
 from markovtune.seeds import derive_seed
 from markovtune.train.packing import Tokens
 
@@ -26,7 +26,7 @@ class Data:
     train: list[list[Tokens]]
     validation: list[list[Tokens]]
     too_long: int
-    kind: Kind
+    kind: Kind | None  # None if there is no trajectory, and so no format to record
 
 
 def load_data(config: SftConfig, chat: Chat, max_length: int) -> Data:
@@ -41,7 +41,9 @@ def load_data(config: SftConfig, chat: Chat, max_length: int) -> Data:
             for trajectory in batch:
                 rendered = render(trajectory, config)
                 examples += rendered
-                if isinstance(trajectory, Conversation):
+                if isinstance(trajectory, Completion):
+                    context = key = derive_seed(config.seed, trajectory.group or trajectory.prompt)
+                elif isinstance(trajectory, Conversation):
                     context = key = derive_seed(config.seed, rendered[0].prompt if rendered else "")
                 else:
                     question = trajectory.problem.question
@@ -52,8 +54,8 @@ def load_data(config: SftConfig, chat: Chat, max_length: int) -> Data:
                 contexts[key] = context
                 keys += [key] * len(rendered)
                 advance()
-            prompts = chat.prompts([example.prompt for example in examples])
-            completions = chat.completions([example.completion for example in examples])
+            asked = [example.prompt for example in examples]
+            prompts, completions = chat.prompts(asked), chat.completions([e.completion for e in examples], asked)
             for key, prompt, completion in zip(keys, prompts, completions, strict=True):
                 total += 1
                 if len(prompt) + len(completion) > max_length:
@@ -70,5 +72,5 @@ def load_data(config: SftConfig, chat: Chat, max_length: int) -> Data:
     # Problems about the same passages lie side by side, so that a pack holds those passages once.
     train = [groups[key] for key in sorted(shuffled[held:], key=contexts.__getitem__)]
     return Data(
-        train, [groups[key] for key in shuffled[:held]], too_long, kinds.most_common(1)[0][0] if kinds else "qa"
+        train, [groups[key] for key in shuffled[:held]], too_long, kinds.most_common(1)[0][0] if kinds else None
     )

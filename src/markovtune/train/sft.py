@@ -11,10 +11,11 @@ import torch
 from accelerate import PartialState
 from peft import LoraConfig
 from peft.tuners.tuners_utils import BaseTunerLayer
-from transformers import AutoConfig, PrinterCallback
+from transformers import PrinterCallback, set_seed
 from trl import SFTConfig
 
 from markovtune.backends.checkpoints import Checkpoint, find_checkpoint
+from markovtune.backends.scratch import architecture
 from markovtune.backends.weights import context_length, load_chat, load_model, pick_dtype, takes_fast_path
 from markovtune.config import SftConfig
 from markovtune.console import err
@@ -39,6 +40,8 @@ def sft(config: SftConfig) -> dict[str, Any]:
     with trajectory_file(config.dataset_name).open("rb") as file:
         data_fingerprint = hashlib.file_digest(file, "sha256").hexdigest()
     checkpoint = find_checkpoint(config.model_name_or_path)
+    if checkpoint.untrained:  # an adapter over random weights could never be loaded again
+        config = config.model_copy(update={"use_peft": False, "learning_rate": config.learning_rate or 1e-3})
     args = _arguments(config)
     if args.n_gpu > 1:
         raise UserError(
@@ -100,10 +103,10 @@ def _arguments(config: SftConfig) -> SFTConfig:
 
 def _prepare(config: SftConfig, checkpoint: Checkpoint, args: SFTConfig) -> tuple[PackTrainer, dict[str, Any]]:
     """The trainer, and what it will train on. The data is checked before any weight is loaded."""
-    architecture = AutoConfig.from_pretrained((checkpoint.base or checkpoint).name)
-    fast = takes_fast_path(architecture)
+    shape = architecture(checkpoint)
+    fast = takes_fast_path(shape)
     chat = load_chat(checkpoint)
-    data = load_data(config, chat, min(config.max_length or 1 << 30, context_length(architecture)))
+    data = load_data(config, chat, min(config.max_length or 1 << 30, context_length(shape)))
 
     per_step = args.per_device_train_batch_size * args.gradient_accumulation_steps * args.world_size
     schedule = Schedule(pack(data.train, config.pack_length, fast), per_step, config.seed)
@@ -121,6 +124,7 @@ def _prepare(config: SftConfig, checkpoint: Checkpoint, args: SFTConfig) -> tupl
         f"training tokens, {results['target_tokens']:,} of them targets, on the {'fast' if fast else 'plain'} path."
     )
 
+    set_seed(config.seed)  # for weights that start at random
     # Trained weights stay in float32, since bfloat16 would round small updates away.
     model = load_model(checkpoint, torch.bfloat16 if args.bf16 and config.use_peft else torch.float32, trainable=True)
     if checkpoint.base and not config.use_peft:
@@ -139,7 +143,7 @@ def _prepare(config: SftConfig, checkpoint: Checkpoint, args: SFTConfig) -> tupl
             schedule,
             pack(data.validation, config.pack_length, fast),
             fast,
-            Tuning(config.format, config.contraction, config.dag, data.kind),
+            Tuning(config.format, config.contraction, config.dag, data.kind) if data.kind else None,
             model=model,
             args=args,
             processing_class=chat.tokenizer,

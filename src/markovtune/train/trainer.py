@@ -37,7 +37,9 @@ class PackTrainer(SFTTrainer):
 
     loss_is_scaled_for_ga = True
 
-    def __init__(self, schedule: Schedule, validation: list[Pack], fast: bool, tuning: Tuning, **kwargs: Any) -> None:
+    def __init__(
+        self, schedule: Schedule, validation: list[Pack], fast: bool, tuning: Tuning | None, **kwargs: Any
+    ) -> None:
         self.schedule, self.fast, self.tuning = schedule, fast, tuning
         packs = [*schedule.packs, *validation, Pack((), 0)]
         collate = tree_batch if fast else plain_batch
@@ -77,7 +79,7 @@ class PackTrainer(SFTTrainer):
 
     def _save(self, output_dir: str | None = None, state_dict: Any = None) -> None:
         super()._save(output_dir, state_dict)
-        if self.args.should_save:
+        if self.args.should_save and self.tuning:
             write_whole(Path(output_dir or self.args.output_dir, TUNING_FILE), to_json(self.tuning))
 
     def create_model_card(self, *args: Any, **kwargs: Any) -> None:
