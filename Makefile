@@ -3,13 +3,16 @@ BIN := .venv/bin
 READY := .venv/.ready
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo --non-interactive)
 
-.PHONY: quickstart test programs lint setup
+.PHONY: quickstart test test-quick programs lint setup
 
 quickstart: $(READY)
 	$(BIN)/markovtune quickstart
 
 test: $(READY) programs
 	PATH="$$PATH:$(CURDIR)/.venv/llama.cpp/bin" $(BIN)/pytest
+
+test-quick: $(READY)
+	$(BIN)/pytest -m "not slow"
 
 # The sandbox for generated code, and a real model server. Tests that need a missing one are skipped, and say so.
 programs: $(READY)

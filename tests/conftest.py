@@ -48,3 +48,19 @@ def sandbox():
 def sums(tmp_path):
     """Twenty problems whose answer is the number in the question."""
     return write_lines(tmp_path / "sums.jsonl", [{"question": f"Say {n}.", "answer": n} for n in range(20)])
+
+
+@pytest.fixture(scope="session")
+def half_taught(tiny_llama, tmp_path_factory):
+    """A model that has nearly learnt eight problems, so its chains differ in length and only some are right."""
+    folder = tmp_path_factory.mktemp("half")
+    markovtune.generate(task="hops", limit=8, output_dir=folder / "data")
+    settings = {
+        "use_peft": False,
+        "max_steps": 75,
+        "learning_rate": 1e-2,
+        "validation_fraction": 0,
+        "dtype": "float32",
+    }
+    markovtune.sft(model_name_or_path=tiny_llama, dataset_name=folder / "data", output_dir=folder / "model", **settings)
+    return folder / "model"

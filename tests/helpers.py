@@ -41,3 +41,13 @@ def read_lines(path):
 def write_lines(path, rows):
     path.write_text("".join(json.dumps(row) + "\n" for row in rows))
     return path
+
+
+# One plain step of gradient descent at rate 1, so that the change in the weights is the gradient.
+DESCENT = {"optim": "sgd", "learning_rate": 1, "warmup_steps": 0, "max_grad_norm": 0, "lr_scheduler_type": "constant"}
+RL = {"task": "hops", "limit": 8, "num_generations": 4, "per_device_train_batch_size": 16, "max_completion_length": 48}
+RL |= {"max_transitions": 6, "eval_problems": 0, "dtype": "float32", "use_cpu": True, "max_steps": 1}
+
+
+def flags(settings):
+    return [str(word) for key, value in settings.items() for word in (f"--{key}", value)]

@@ -6,11 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-import torch
 from helpers import ROOT, read_lines
-from safetensors.torch import load_file
-from servers import free_port
 
 from markovtune.cli import main
 
@@ -62,15 +58,3 @@ def test_quickstart_trains_both_arms_equally_and_resumes(tiny_llama, tmp_path, c
     assert suggested[1] == "solve" and suggested[-1] == str(tmp_path / "a b/markov")
     main(command)
     assert json.loads((tmp_path / "a b/results.json").read_text()) == results
-
-
-def test_two_ranks_make_the_update_that_one_process_makes(tiny_llama, hops_data, tmp_path):
-    flags = ["--model_name_or_path", tiny_llama, "--dataset_name", hops_data, "--use_cpu", "--dtype", "float32"]
-    flags += ["--optim", "sgd", "--learning_rate", "0.5", "--warmup_steps", "0", "--validation_fraction", "0.2"]
-    launch = [BIN / "accelerate", "launch", "--multi_gpu", "--num_processes", "2", "--main_process_port", free_port()]
-    call(*launch, "train/sft.py", *flags, "--per_device_train_batch_size", "2", "--output_dir", tmp_path / "two")
-    main([*map(str, ["sft", *flags, "--per_device_train_batch_size", "4", "--output_dir", tmp_path / "one"])])
-    one, two = (json.loads((tmp_path / name / "results.json").read_text()) for name in ("one", "two"))
-    assert one["steps"] == two["steps"] and one["validation_loss"] == pytest.approx(two["validation_loss"], rel=1e-4)
-    weights = (load_file(tmp_path / name / "adapter_model.safetensors") for name in ("one", "two"))
-    torch.testing.assert_close(*weights, rtol=1e-3, atol=1e-5)

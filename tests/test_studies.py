@@ -40,7 +40,8 @@ def test_the_counter_has_the_reference_values_and_needs_no_torch(tmp_path, name,
     done = subprocess.run([*command, "--output_dir", tmp_path], capture_output=True, text=True, cwd=ROOT, check=True)
     assert "numpy" in done.stderr and not re.search(r"\| +torch", done.stderr)
     results = json.loads((tmp_path / "results.json").read_text())
-    assert len(found := curves(results)) == count
+    found = curves(results)
+    assert len(found) == count
     for key, curve in found.items():
         assert [curve[n] for n in (4, 8, 16, 32, 64)] == pytest.approx(REFERENCE[key], abs=0.015)
     at_90 = {row["p"]: row for row in results["delta_n"] if (row["condition"], row["target"]) == ("same", 0.9)}

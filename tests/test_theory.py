@@ -131,5 +131,5 @@ def test_the_monotone_fit_is_that_of_pooling_adjacent_violators(values):
 
 def test_a_target_outside_a_curve_gives_a_bound_and_not_a_size():
     needed = curves.sample_size(np.array([0.5, 0.7, 0.6, 0.85]), [2, 4, 6, 8], [0.4, 0.575, 0.75, 0.9])
-    assert needed.T == pytest.approx(np.array([[0, 2], [3, 3], [7, 7], [8, np.inf]]))
+    assert pytest.approx(np.array([[0, 2], [3, 3], [7, 7], [8, np.inf]])) == needed.T
     assert curves.difference(needed[:, 1], needed[:, 3]).tolist() == pytest.approx([-np.inf, -5])

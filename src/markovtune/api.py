@@ -3,16 +3,21 @@
 Heavy libraries are imported only once the settings have passed their checks.
 """
 
-import asyncio
-from collections.abc import Coroutine
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
-from markovtune.config import DemosConfig, EvalConfig, GenerateConfig, MixConfig, SftConfig, SolveConfig, StudyConfig
+from markovtune.config import (
+    DemosConfig,
+    EvalConfig,
+    GenerateConfig,
+    MixConfig,
+    RlConfig,
+    SftConfig,
+    SolveConfig,
+    StudyConfig,
+)
+from markovtune.methods.together import wait
 from markovtune.records import Question, State, Trace, UserError
 from markovtune.text import passages
-
-T = TypeVar("T")
 
 
 def generate(**settings: Any) -> dict[str, Any]:
@@ -45,6 +50,14 @@ def sft(**settings: Any) -> dict[str, Any]:
     from markovtune.train.sft import sft
 
     return sft(config)
+
+
+def rl(**settings: Any) -> dict[str, Any]:
+    """Improve a model's chains with GRPO, and return the run's results."""
+    config = RlConfig.resolve(settings)
+    from markovtune.train.rl.run import rl
+
+    return rl(config)
 
 
 def evaluate(**settings: Any) -> dict[str, Any]:
@@ -88,11 +101,3 @@ def solve(question: str, **settings: Any) -> Trace:
 
 def first_state(config: SolveConfig) -> State:
     return State(config.question.strip(), passages(config.context))
-
-
-def wait(work: Coroutine[Any, Any, T]) -> T:
-    """Run `work` to its end. A notebook's thread already has an event loop, so there it gets another thread."""
-    if asyncio._get_running_loop() is None:
-        return asyncio.run(work)
-    with ThreadPoolExecutor(1) as thread:
-        return thread.submit(asyncio.run, work).result()

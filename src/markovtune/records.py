@@ -118,6 +118,10 @@ class Problem:
     solution: str = ""
     hops: Annotated[tuple[Hop, ...], Field(exclude=True)] = ()
 
+    def without_tests(self) -> "Problem":
+        """To store beside a trace. Tests can run to many megabytes, and the task's file has them."""
+        return replace(self, gold=replace(self.gold, tests=None), question=replace(self.question, public_tests=None))
+
 
 @dataclass(frozen=True, slots=True)
 class Node:
@@ -315,10 +319,11 @@ class Attempt:
 
 @dataclass(frozen=True, slots=True)
 class Tuning:
-    """What a checkpoint was trained to write: its `markovtune.json`."""
+    """What a checkpoint was trained to write: its `markovtune.json`. `few_shot` prompts have worked examples."""
 
     format: Format
     contraction: Form = "edit"
     dag: bool = False
     kind: Kind = "math"
+    few_shot: bool = False
     format_version: int = FORMAT_VERSION

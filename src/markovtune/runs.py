@@ -60,6 +60,15 @@ def read_results(folder: Path) -> dict[str, Any] | None:
     return parse_json(path.read_text(encoding="utf-8"), str(path)) if path.exists() else None
 
 
+def is_finished(config: RunConfig) -> bool:
+    """Whether the folder has this run's results, with no errors. Other settings there are refused."""
+    folder = Path(config.output_dir)
+    if not (results := read_results(folder)) or not (record := folder / "run.json").exists():
+        return False
+    _check_same(folder, parse_json(record.read_text(encoding="utf-8"), str(record)), config, {})
+    return not any(part.get("errors") for part in (results, *results.get("rows", ())))
+
+
 def write_whole(path: Path, text: str) -> None:
     with replacing(path) as file:
         file.write(text.rstrip("\n") + "\n")

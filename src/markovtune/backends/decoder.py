@@ -147,8 +147,8 @@ class _Rows(Cache):
     ) -> tuple[torch.Tensor, torch.Tensor]:
         keys, values = self._states[layer_idx]
         # Not `scatter_`, which on a CPU converts all of a bfloat16 tensor to write one place in it.
-        keys[self._rows, :, self._positions] = key_states.transpose(1, 2)
-        values[self._rows, :, self._positions] = value_states.transpose(1, 2)
+        keys[self._rows, :, self._positions] = key_states.transpose(1, 2).to(keys.dtype)
+        values[self._rows, :, self._positions] = value_states.transpose(1, 2).to(keys.dtype)
         return keys, values
 
 

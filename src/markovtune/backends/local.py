@@ -50,6 +50,9 @@ class LocalBackend:
         return backend
 
     async def complete(self, request: Request) -> Reply:
+        return (await self.generate(request))[0]
+
+    async def generate(self, request: Request) -> tuple[Reply, Generation]:
         [prompt] = self._chat.prompts([request.messages])
         room = self._context - (min(request.max_tokens, self._context // 4) if request.needs_room else 1)
         if len(prompt) > room:
@@ -65,7 +68,7 @@ class LocalBackend:
             self._worker = asyncio.create_task(self._work())
         await waiter
         text = read([token for token in generation.tokens if token not in self._stops])
-        return Reply(text, len(prompt), len(generation.tokens), generation.finished)
+        return Reply(text, len(prompt), len(generation.tokens), generation.finished), generation
 
     def close(self) -> None:
         """Let go of the weights, so that the next model has the memory."""

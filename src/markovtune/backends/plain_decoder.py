@@ -39,6 +39,7 @@ class PlainDecoder:
             max_new_tokens=max(generation.max_tokens for generation in batch),
             logits_processor=[choose],
             stopping_criteria=[done],
+            synced_gpus=False,  # under ZeRO-3 the weights are already gathered, and ranks finish at different times
         )
         self.running = []
         return batch

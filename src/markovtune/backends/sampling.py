@@ -18,6 +18,7 @@ class Generation:
     ends: Callable[[list[int]], bool]
     tokens: list[int] = field(default_factory=list)
     finished: bool = False
+    log_probabilities: tuple[float, ...] = ()  # only a sampler that is not the model itself gives these
 
     @property
     def done(self) -> bool:

@@ -17,20 +17,23 @@ from markovtune.config import (
     GenerateConfig,
     GradeConfig,
     MixConfig,
+    PipelineConfig,
     QuickstartConfig,
+    RlConfig,
     SftConfig,
     ShowConfig,
     SolveConfig,
     StudyConfig,
 )
 from markovtune.console import out, printable
+from markovtune.methods.together import wait
 from markovtune.records import UserError
 
 
 def _quickstart(config: QuickstartConfig) -> None:
     from markovtune.quickstart import closing_words, quickstart
 
-    _report(api.wait(quickstart(config)))
+    _report(wait(quickstart(config)))
     # `make quickstart` runs from a virtual environment that the user has not activated.
     program = "markovtune" if shutil.which("markovtune") else os.path.relpath(f"{sys.prefix}/bin/markovtune")
     _say(closing_words(config, program))
@@ -71,6 +74,21 @@ def _sft(config: SftConfig) -> None:
     if _is_main_rank():
         loss = "" if results["validation_loss"] is None else f" Validation loss: {results['validation_loss']:.4f}."
         _say(f"Trained on {results['training_tokens']:,} tokens, and saved to {config.output_dir}.{loss}")
+
+
+def _rl(config: RlConfig) -> None:
+    results = api.rl(**config.model_dump())
+    if _is_main_rank():
+        scores = list(results["task_scores"].values())
+        change = f" The task score went from {scores[0]:.1%} to {scores[-1]:.1%}." if scores else ""
+        _say(f"Trained for {results['steps']:,} steps, and saved to {config.output_dir}.{change}")
+        _say(f"Read sample chains with: markovtune show {config.output_dir}")
+
+
+def _pipeline(config: PipelineConfig) -> None:
+    from markovtune.cli.pipeline import run_pipeline
+
+    run_pipeline(config)
 
 
 def _eval(config: EvalConfig) -> None:
@@ -144,8 +162,10 @@ COMMANDS: dict[type[Config], Callable[[Any], None]] = {
     ExportConfig: _export,
     DemosConfig: _demos,
     SftConfig: _sft,
+    RlConfig: _rl,
     EvalConfig: _eval,
     StudyConfig: _study,
+    PipelineConfig: _pipeline,
     SolveConfig: _solve,
     GradeConfig: _grade,
 }

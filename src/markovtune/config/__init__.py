@@ -13,8 +13,9 @@ from markovtune.config.data import (
     TaskConfig,
 )
 from markovtune.config.inference import EvalConfig, InferenceConfig, QuickstartConfig, SolveConfig
+from markovtune.config.pipeline import PipelineConfig
 from markovtune.config.studies import DemosConfig, StudyConfig
-from markovtune.config.training import SftConfig
+from markovtune.config.training import RlConfig, SftConfig, TrainConfig
 
 __all__ = [
     "CallConfig",
@@ -28,13 +29,16 @@ __all__ = [
     "GradeConfig",
     "InferenceConfig",
     "MixConfig",
+    "PipelineConfig",
     "QuickstartConfig",
     "RenderConfig",
+    "RlConfig",
     "RunConfig",
     "SftConfig",
     "ShowConfig",
     "SolveConfig",
     "StudyConfig",
     "TaskConfig",
+    "TrainConfig",
     "read_config",
 ]

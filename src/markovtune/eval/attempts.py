@@ -1,7 +1,7 @@
 """Running one method on many problems, and grading what it answers."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from markovtune.backends.types import Backend, CallError
 from markovtune.config import EvalConfig
@@ -43,13 +43,9 @@ class Trial:
         trace = await run_method(self.plan, problem.question, self.backend, self.config, seed, self.workflow)
         by_length, by_state = _answers_on_the_way(trace) if self.plan.parts[0].startswith("aot") else ([], [])
         grades = {answer: await grade_async(answer, problem.gold) for answer in {trace.answer, *by_length, *by_state}}
-        # Tests can run to many megabytes, and the task's file has them.
-        stored = replace(
-            problem, gold=replace(problem.gold, tests=None), question=replace(problem.question, public_tests=None)
-        )
         score, hit_limit = grades[trace.answer]
         lengths, states = (tuple(grades[answer][0] for answer in answers) for answers in (by_length, by_state))
-        return Attempt(*self.key, stored, trace, score, repeat, hit_limit, lengths, states)
+        return Attempt(*self.key, problem.without_tests(), trace, score, repeat, hit_limit, lengths, states)
 
 
 def _answers_on_the_way(trace: Trace) -> tuple[list[str | None], list[str | None]]:

@@ -15,7 +15,8 @@ MAX_TRANSITIONS = 64
 
 async def markov(question: Question, model: Model, solver: Method | None = None) -> Solution:
     """With a `solver`, the chain only simplifies: however it ends, the solver answers its last state."""
-    prompt = prompts.markov if model.tuned_for("markov") else prompts.markov_untuned
+    tuning = model.tuned_for("markov")
+    prompt = prompts.markov if tuning and not tuning.few_shot else prompts.markov_untuned
     depths, replies = count(), []
 
     async def transition(state: State) -> Step:

@@ -1,8 +1,9 @@
-"""Running calls side by side."""
+"""Running calls side by side, and from code that is not async."""
 
 import asyncio
-from collections.abc import Awaitable, Iterable
-from typing import TypeVar
+from collections.abc import Awaitable, Coroutine, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 
@@ -15,3 +16,11 @@ async def together(work: Iterable[Awaitable[T]]) -> list[T]:
     finally:
         for task in tasks:
             task.cancel()
+
+
+def wait(work: Coroutine[Any, Any, T]) -> T:
+    """Run `work` to its end. A notebook's thread already has an event loop, so there it gets another thread."""
+    if asyncio._get_running_loop() is None:
+        return asyncio.run(work)
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(asyncio.run, work).result()

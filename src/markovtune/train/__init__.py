@@ -1,1 +1,1 @@
-"""Fine-tuning."""
+"""Fine-tuning: SFT and RL."""

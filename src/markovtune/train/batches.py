@@ -42,6 +42,26 @@ def plain_batch(packs: Sequence[Pack]) -> Batch:
     }
 
 
+def target_logits(model: torch.nn.Module, batch: Batch, dtype: torch.dtype) -> tuple[torch.Tensor, torch.Tensor]:
+    """The logits [targets, vocabulary] that predict the targets, and the targets, row after row.
+
+    In a tree, only the tokens that predict one reach the output layer.
+    """
+    if "ends" not in batch:
+        labels = batch["labels"][:, 1:]
+        logits = model(input_ids=batch["input_ids"], attention_mask=batch["attention_mask"], use_cache=False).logits
+        return logits[:, :-1][labels != IGNORE], labels[labels != IGNORE]
+    targets = batch["shift_labels"] != IGNORE  # [rows, length]
+    logits = model(
+        input_ids=batch["input_ids"],
+        position_ids=batch["position_ids"],
+        attention_mask=tree_mask(batch["ends"], dtype),
+        logits_to_keep=targets,
+        use_cache=False,
+    ).logits
+    return logits, batch["shift_labels"][targets]
+
+
 def _busy(packs: Sequence[Pack]) -> list[Pack]:
     return [pack for pack in packs if pack.examples] or [_IDLE]
 

@@ -11,7 +11,7 @@ from markovtune.backends.chat import Chat
 from markovtune.config import SftConfig
 from markovtune.console import err, progress
 from markovtune.data_gen.render import read_trajectories, render
-from markovtune.records import Completion, Conversation, Kind, UserError
+from markovtune.records import Completion, Conversation, Kind, Problem, UserError
 from markovtune.seeds import derive_seed
 from markovtune.train.packing import Tokens
 
@@ -25,6 +25,7 @@ class Data:
 
     train: list[list[Tokens]]
     validation: list[list[Tokens]]
+    held_out: list[Problem]  # the validation problems that can be graded
     too_long: int
     kind: Kind | None  # None if there is no trajectory, and so no format to record
 
@@ -32,6 +33,7 @@ class Data:
 def load_data(config: SftConfig, chat: Chat, max_length: int) -> Data:
     groups: defaultdict[int, list[Tokens]] = defaultdict(list)
     contexts: dict[int, int] = {}
+    problems: dict[int, Problem] = {}
     kinds: Counter[Kind] = Counter()
     total = too_long = 0
     trajectories = read_trajectories(config.dataset_name)
@@ -51,6 +53,8 @@ def load_data(config: SftConfig, chat: Chat, max_length: int) -> Data:
                     context = derive_seed(config.seed, [passage.text for passage in question.state.passages])
                     key = derive_seed(context, question.state.question)
                     kinds[question.kind] += 1
+                    if config.eval_problems:
+                        problems[key] = trajectory.problem
                 contexts[key] = context
                 keys += [key] * len(rendered)
                 advance()
@@ -71,6 +75,6 @@ def load_data(config: SftConfig, chat: Chat, max_length: int) -> Data:
     held = min(math.ceil(config.validation_fraction * len(shuffled)), MAX_VALIDATION_PROBLEMS, len(shuffled) - 1)
     # Problems about the same passages lie side by side, so that a pack holds those passages once.
     train = [groups[key] for key in sorted(shuffled[held:], key=contexts.__getitem__)]
-    return Data(
-        train, [groups[key] for key in shuffled[:held]], too_long, kinds.most_common(1)[0][0] if kinds else None
-    )
+    held_out = [problems[key] for key in shuffled[:held] if key in problems]
+    kind = kinds.most_common(1)[0][0] if kinds else None
+    return Data(train, [groups[key] for key in shuffled[:held]], held_out, too_long, kind)

@@ -10,7 +10,7 @@ from transformers import TrainerCallback, TrainerControl, TrainerState, Training
 from markovtune.console import err, progress
 from markovtune.runs import write_whole
 
-_SHOWN = ("loss", "eval_loss", "grad_norm", "learning_rate")
+_SHOWN = ("loss", "eval_loss", "reward", "task_score", "grad_norm", "learning_rate", "tokens_per_second")
 
 
 class Monitor(TrainerCallback):

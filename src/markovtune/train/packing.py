@@ -50,8 +50,11 @@ class Layout:
     next_ids: Ids  # the target that each token predicts, or IGNORE
 
 
-def pack(groups: Iterable[Sequence[Tokens]], length: int, share: bool) -> list[Pack]:
-    """Fill packs of about `length` tokens. The examples of one group stay together where they can."""
+def pack(groups: Iterable[Sequence[Tokens]], length: int, share: bool, strict: bool = False) -> list[Pack]:
+    """Fill packs of about `length` tokens. The examples of one group stay together where they can.
+
+    If `strict`, only a lone example may be longer than that.
+    """
 
     def measure(examples: Sequence[Tokens]) -> int:
         if share:
@@ -72,7 +75,7 @@ def pack(groups: Iterable[Sequence[Tokens]], length: int, share: bool) -> list[P
     def units() -> Iterator[Sequence[Tokens]]:
         for group in groups:
             # Long shared passages are worth an oversized pack: split, they would be computed once per example.
-            room = max(length, 2 * max(len(example.ids) for example in group)) if share else length
+            room = max(length, 2 * max(len(example.ids) for example in group)) if share and not strict else length
             if measure(group) <= room:
                 yield group
             else:
@@ -96,9 +99,14 @@ def lay_out(pack: Pack) -> Layout:
     return Layout(ids, positions, ends, next_ids)
 
 
+def in_order(examples: Sequence[Tokens]) -> tuple[Tokens, ...]:
+    """The order in which the examples' targets lie in a tree."""
+    return tuple(sorted(examples, key=lambda example: example.head.tobytes()))
+
+
 def _depth_first(examples: Sequence[Tokens]) -> Iterator[tuple[Tokens, int]]:
     """The examples in tree order, each with the length of the prefix that it shares with the one before."""
-    ordered = sorted(examples, key=lambda example: example.head.tobytes())
+    ordered = in_order(examples)
     if ordered:
         yield ordered[0], 0
     for before, example in pairwise(ordered):

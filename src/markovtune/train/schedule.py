@@ -1,7 +1,7 @@
 """Which packs each step trains on. It is known in advance, so budgets and counts survive a resume exactly."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count, islice
 
@@ -9,11 +9,24 @@ from markovtune.seeds import derive_seed
 from markovtune.train.packing import Pack
 
 
+def deal(sizes: Sequence[int], ranks: int) -> list[list[int]]:
+    """Share out the indices of `sizes`, as many to each rank. In each round the least loaded rank takes the largest."""
+    hands: list[list[int]] = [[] for _ in range(ranks)]
+    largest = sorted(range(len(sizes)), key=lambda index: -sizes[index])
+    for start in range(0, len(sizes), ranks):
+        by_load = sorted(hands, key=lambda hand: sum(sizes[index] for index in hand))
+        for hand, index in zip(by_load, largest[start : start + ranks], strict=True):
+            hand.append(index)
+    return hands
+
+
 @dataclass(frozen=True)
 class Schedule:
     packs: list[Pack]
     per_step: int  # over all ranks and accumulation steps
     seed: int
+    ranks: int = 1
+    batch: int = 1  # packs that one rank takes in one pass
 
     @property
     def steps_per_epoch(self) -> int:
@@ -23,7 +36,15 @@ class Schedule:
         """Indices of the packs, shuffled. -1, an empty pack, fills the last step so that no rank repeats one."""
         indices = list(range(len(self.packs)))
         random.Random(derive_seed(self.seed, "epoch", epoch)).shuffle(indices)
-        return indices + [-1] * (-len(indices) % self.per_step)
+        indices += [-1] * (-len(indices) % self.per_step)
+        steps = (indices[start : start + self.per_step] for start in range(0, len(indices), self.per_step))
+        return indices if self.ranks == 1 else [index for step in steps for index in self._balanced(step)]
+
+    def _balanced(self, step: list[int]) -> list[int]:
+        """The same packs, so the same gradient, in the order in which Accelerate hands batches to the ranks."""
+        hands = deal([self.packs[index].size if index >= 0 else 0 for index in step], self.ranks)
+        starts = range(0, len(hands[0]), self.batch)
+        return [step[place] for start in starts for hand in hands for place in hand[start : start + self.batch]]
 
     def steps(self) -> Iterator[list[Pack]]:
         for epoch in count():

@@ -1,7 +1,6 @@
 """TRL's `SFTTrainer`, fed with packs and given a loss that understands trees."""
 
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -10,37 +9,25 @@ from torch.nn.functional import cross_entropy
 from torch.utils.data import Sampler
 from trl import SFTTrainer
 
-from markovtune.backends.checkpoints import TUNING_FILE
-from markovtune.jsonl import to_json
-from markovtune.records import Tuning, UserError
-from markovtune.runs import write_whole
-from markovtune.train.batches import Batch, plain_batch, tree_batch, tree_mask
+from markovtune.train.batches import Batch, plain_batch, target_logits, tree_batch
+from markovtune.train.guarded import Guarded
 from markovtune.train.packing import IGNORE, Pack
 from markovtune.train.schedule import Schedule
 
 
 def tree_loss(model: torch.nn.Module, batch: Batch, dtype: torch.dtype) -> torch.Tensor:
-    """The summed loss of the targets. Only the tokens that predict one reach the output layer."""
-    targets = batch["shift_labels"] != IGNORE  # [rows, length]
-    logits = model(
-        input_ids=batch["input_ids"],
-        position_ids=batch["position_ids"],
-        attention_mask=tree_mask(batch["ends"], dtype),
-        logits_to_keep=targets,
-        use_cache=False,
-    ).logits  # [targets, vocabulary]
-    return cross_entropy(logits.float(), batch["shift_labels"][targets], reduction="sum")
+    """The summed loss of the targets."""
+    logits, targets = target_logits(model, batch, dtype)
+    return cross_entropy(logits.float(), targets, reduction="sum")
 
 
-class PackTrainer(SFTTrainer):
+class PackTrainer(Guarded, SFTTrainer):
     """Its data sets hold indices of packs. The loss is the mean over the target tokens of a whole step."""
 
     loss_is_scaled_for_ga = True
 
-    def __init__(
-        self, schedule: Schedule, validation: list[Pack], fast: bool, tuning: Tuning | None, **kwargs: Any
-    ) -> None:
-        self.schedule, self.fast, self.tuning = schedule, fast, tuning
+    def __init__(self, schedule: Schedule, validation: list[Pack], fast: bool, **kwargs: Any) -> None:
+        self.schedule, self.fast = schedule, fast
         packs = [*schedule.packs, *validation, Pack((), 0)]
         collate = tree_batch if fast else plain_batch
 
@@ -73,17 +60,15 @@ class PackTrainer(SFTTrainer):
             loss = tree_loss(model, inputs, dtype) / targets * self.accelerator.num_processes  # ranks are averaged
         else:
             loss = super().compute_loss(model, inputs, num_items_in_batch=targets)
-        if not loss.isfinite():
-            raise UserError(f"The loss is {loss.item()} at step {self.state.global_step + 1}. Lower --learning_rate.")
+        self.check_finite("loss", loss.item())
+        if self.model.training:
+            self.tokens += int(inputs["ends" if self.fast else "attention_mask"].count_nonzero())
         return loss
 
-    def _save(self, output_dir: str | None = None, state_dict: Any = None) -> None:
-        super()._save(output_dir, state_dict)
-        if self.args.should_save and self.tuning:
-            write_whole(Path(output_dir or self.args.output_dir, TUNING_FILE), to_json(self.tuning))
-
-    def create_model_card(self, *args: Any, **kwargs: Any) -> None:
-        """TRL's card would show a plain chat pipeline, which is not how these models are run."""
+    def closing_results(self) -> dict[str, Any]:
+        return super().closing_results() | {
+            "validation_loss": self.evaluate()["eval_loss"] if self.eval_dataset else None
+        }
 
 
 class _EpochOrder(Sampler):

@@ -137,7 +137,8 @@ def _title(labels: Row, names: dict[str, str]) -> str:
 
 def _style(index: int, dashes: str) -> dict[str, Any]:
     colour, marker = _COLOURS[index % len(_COLOURS)], _MARKERS[index % len(_MARKERS)]
-    return {"color": colour, "marker": marker, "markersize": 4.5, "linestyle": _DASHES[dashes]}
+    face = colour if dashes == "cot" else "white"
+    return {"color": colour, "marker": marker, "markersize": 4.5, "markerfacecolor": face, "linestyle": _DASHES[dashes]}
 
 
 def _figure(down: int, across: int) -> tuple[Figure, Any]:
@@ -151,5 +152,7 @@ def _with_legend(figure: Figure) -> Figure:
         axes.grid(alpha=0.3)
         handles |= dict(zip(*reversed(axes.get_legend_handles_labels()), strict=True))
     columns = 3 if figure.get_figwidth() > 7 else 2
-    figure.legend(handles.values(), list(handles), loc="outside lower center", frameon=False, ncols=columns)
+    figure.legend(
+        handles.values(), list(handles), loc="outside lower center", frameon=False, ncols=columns, handlelength=3.5
+    )
     return figure

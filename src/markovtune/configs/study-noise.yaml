@@ -1,0 +1,8 @@
+# The paper's noise study, with its model and its sweep of 8 to 60 demonstrations.
+# markovtune study --config study-noise --output_dir runs/noise
+name: noise
+models: [deepseek-ai/deepseek-math-7b-base, counter, bayes]
+n: [8, 12, 16, 20, 24, 28, 32, 36, 40, 44, 48, 52, 56, 60]
+prompts: 500
+split: all
+rules: fixed
