@@ -105,6 +105,17 @@ def test_overlap_with_a_test_set_goes_and_shared_boilerplate_does_not(tmp_path):
     assert "test.jsonl, quiz.jsonl" in card and str(tmp_path) not in card and "127.0.0.1" not in card
 
 
+def test_a_run_is_not_resumed_under_a_test_set_that_its_records_overlap(tmp_path):
+    with StandIn(respond) as server:
+        settings = {"task": plums(tmp_path), "teacher": server.model, "output_dir": tmp_path / "out"}
+        assert markovtune.generate(**settings)["sources"][0]["checked_against"] == []
+        (tmp_path / "out/results.json").unlink()
+        plums(tmp_path, 1, "test.jsonl")
+        with pytest.raises(UserError, match="already holds"):
+            markovtune.generate(**settings)
+    assert len(lines(tmp_path / "out")) == 6
+
+
 def test_many_paraphrases_of_one_test_problem_are_not_taken_for_a_template(tmp_path):
     write_lines(tmp_path / "test.jsonl", [{"question": ASKED, "answer": 7}])
     with StandIn(respond) as server, pytest.raises(UserError, match=r"overlaps test.jsonl': 6"):

@@ -29,8 +29,6 @@ class TaskConfig(Config):
 class DataSetConfig(RunConfig):
     """The settings of a command that writes training data and its card."""
 
-    free_on_resume = RunConfig.free_on_resume | {"tokenizer"}
-
     decontaminate: list[str] | None = Field(None, description="More test sets, as tasks. What overlaps them goes.")
     tokenizer: str | None = Field(None, description="A model whose tokens the card counts. By default it estimates.")
 

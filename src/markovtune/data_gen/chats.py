@@ -15,4 +15,6 @@ def conversation(name: str, row: Fields) -> Conversation:
     roles = [turn["role"] for turn in turns if turn["role"] != "system"]
     if roles[:1] != ["user"] or "assistant" not in roles:
         raise row.error("a conversation must open with the user, and have a reply from the assistant")
+    if not all(turn["content"].strip() for turn in turns if turn["role"] != "system"):
+        raise row.error("a turn is empty")
     return Conversation(name, tuple(Message(role=turn["role"], content=turn["content"]) for turn in turns))

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import AsyncExitStack, closing
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from markovtune.backends.models import ModelSource, find_model
@@ -15,6 +16,7 @@ from markovtune.data_gen.outcomes import Outcome, Output, Seen, open_output, sta
 from markovtune.data_gen.overlap import Overlap, refuse_test_split, test_sets
 from markovtune.data_gen.rejected import Rejected
 from markovtune.data_gen.teacher import Teacher
+from markovtune.jsonl import read_records
 from markovtune.methods.chain import run_chain
 from markovtune.methods.together import together
 from markovtune.records import Filter, GraderError, Problem, Stop, Trajectory, UserError
@@ -42,6 +44,7 @@ async def generate(config: GenerateConfig) -> dict[str, Any]:
     with open_run(config, inputs) as folder, open_output(folder) as output:
         results = read_results(folder)
         if not (results and results.get("errors") == 0 and output.funnel.results().items() <= results.items()):
+            _check_kept(folder, overlap)
             (folder / "results.json").unlink(missing_ok=True)
             async with AsyncExitStack() as stack:
                 make: Source = partial(_from_oracle, task.name)
@@ -69,6 +72,15 @@ def _teacher(task: Task, config: GenerateConfig) -> ModelSource | None:
     if config.attempts < 2 and not all(problem.gold.known for problem in task.problems()):
         raise UserError("Problems with no answer take the teacher's majority, so --attempts must be 2 or more.")
     return find_model(config.teacher)
+
+
+def _check_kept(folder: Path, overlap: Overlap) -> None:
+    """A test set may be newer than the run that is resumed. The card must not say that it was checked if it was not."""
+    for kept in read_records(Trajectory, folder / "trajectories.jsonl"):
+        if found := overlap.find(kept.problem.question.state, () if kept.model_labelled else kept.problem.gold.answers):
+            raise UserError(
+                f"{folder} already holds {kept.problem.id}, which overlaps {found}. Use a new --output_dir."
+            )
 
 
 async def _run(task: Task, overlap: Overlap, make: Source, output: Output, config: GenerateConfig) -> int:

@@ -91,7 +91,8 @@ def test_sets(task: Task, spec: str, others: Iterable[str], config: TaskConfig) 
         except UserError as error:
             if task.is_own and not task.path and "Unknown split" in str(error):
                 continue  # a hub data set need not have a test split
-            raise UserError(f"Cannot check for overlap with the test set {default}: {error}") from None
+            hint = "\nIf that file is no test set, move it or rename it." if task.path else ""
+            raise UserError(f"Cannot check for overlap with the test set {default}: {error}{hint}") from None
     for other in others:
         try:
             overlap.add(other, plain)

@@ -24,7 +24,7 @@ def prompts(setting: Setting, style: Style, indices: Ints, n: int) -> Iterator[P
     k = setting.k
     if setting.T != 2 or k > MAX_RANK:
         raise UserError(f"The cities task has two steps, and ranks up to {MAX_RANK}.")
-    pairs = list(product(range(k), repeat=2))
+    pairs = list(product(range(k), range(k)))
     held_out = [(x, y) for x, y in pairs if (x + y) % k == k - 1]
     for index in indices.tolist():
         rng = random.Random(derive_seed(setting.seed, setting.split, "cities", index))

@@ -132,7 +132,7 @@ def _grouped(rows: Sequence[Row], keys: Sequence[str]) -> Iterator[tuple[Row, li
 
 def _title(labels: Row, names: dict[str, str]) -> str:
     words = names | _WORDS
-    return ", ".join(f"{key} = {v:g}" if key in ("p", "T") else words.get(v, v) for key, v in labels.items())
+    return ", ".join(f"{key} = {v:g}" if key in ("p", "T") else str(words.get(v, v)) for key, v in labels.items())
 
 
 def _style(index: int, dashes: str) -> dict[str, Any]:

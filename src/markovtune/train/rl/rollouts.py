@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Iterable, Sequence
 from dataclasses import dataclass, field
+from statistics import fmean
 from typing import Protocol, TypeVar
 
 from markovtune.backends.sampling import Generation
@@ -77,9 +78,9 @@ async def roll_out(
     grades = await together(grade_async(answer, problems[group][0].gold) for group, answer in answers)
     scores = {key: score for key, (score, _) in zip(answers, grades, strict=True)}
 
-    groups = []
+    groups, everyone = [], list(zip(rolled, visited, strict=True))
     for group in range(len(problems)):
-        members = list(zip(rolled, visited, strict=True))[group * size : (group + 1) * size]
+        members = everyone[group * size : (group + 1) * size]
         earned = [
             terms(
                 path[0],
@@ -94,8 +95,8 @@ async def roll_out(
         standing = advantages(rewards, config.scale_rewards == "group")
         groups.append(
             [
-                Chain(trace, calls, *marks, sum(state.size for state in path) / len(path))
-                for ((trace, calls), path), *marks in zip(members, earned, rewards, standing, strict=True)
+                Chain(trace, calls, earned[at], rewards[at], standing[at], fmean(state.size for state in path))
+                for at, ((trace, calls), path) in enumerate(members)
             ]
         )
     return groups
