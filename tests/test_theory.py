@@ -129,6 +129,15 @@ def test_the_monotone_fit_is_that_of_pooling_adjacent_violators(values):
     assert curves.monotone(np.array(values)) == pytest.approx([np.mean(pool) for pool in pools for _ in pool], abs=1e-9)
 
 
+@pytest.mark.parametrize("k", [4, 7, 20])
+def test_training_does_not_show_a_test_rules_two_shifts_in_either_order(k):
+    def pairs(split):
+        rules = Setting("shift", k, 1, 0.9, True, split, 0).rules(np.arange(5000))
+        return set(map(frozenset, zip(rules.major[:, 0, 0], rules.minor[:, 0, 0], strict=True)))
+
+    assert not pairs("train") & pairs("test") and len(pairs("train") | pairs("test")) == k * (k - 1) // 2
+
+
 def test_a_target_outside_a_curve_gives_a_bound_and_not_a_size():
     needed = curves.sample_size(np.array([0.5, 0.7, 0.6, 0.85]), [2, 4, 6, 8], [0.4, 0.575, 0.75, 0.9])
     assert pytest.approx(np.array([[0, 2], [3, 3], [7, 7], [8, np.inf]])) == needed.T

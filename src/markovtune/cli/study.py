@@ -22,6 +22,8 @@ def print_study(results: dict[str, Any]) -> None:
         if row["target"] == LAW_TARGET:
             labels = (printable(names[row[key]] if key == "model" else str(row[key])) for key in keys)
             table.add_row(*labels, *(f"{accuracy[*(row[key] for key in _KEYS), n]:.3f}" for n in shown), _size(row))
+    if not out.is_terminal:
+        out.width = 200  # a log file has no right edge to fold at
     out.print(table)
     for law in results.get("laws", ()):
         about = printable(f"{names[law['model']]}, {law['condition']}, {law['style']}")

@@ -1,7 +1,7 @@
 # RL for a small model on a CPU, after a short SFT on hops.
 # markovtune rl --config rl-hops --model_name_or_path TUNED --output_dir OUT
 task: hops
-depths: [2, 3, 4]
+depths: [3, 4]
 max_steps: 20
 per_device_train_batch_size: 32
 learning_rate: 2e-4

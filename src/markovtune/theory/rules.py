@@ -144,8 +144,10 @@ def all_shifts(family: Family, k: int) -> Ints:
 def _held_out_shifts(pool: Ints, k: int) -> Bools:
     """The same for every seed, so that no model is trained on another run's test rules.
 
-    Each likely shift has the same share of its rules held out, so the answers have the same spread in both splits.
+    Two shifts are held out in both orders. Were only "mostly u, else v" missing, training would teach that a prompt
+    with those two means v, and the better a model learnt, the worse it would test.
     """
-    groups = k if pool.shape[1] > 1 and k > 2 else 1
-    ranks = uniforms(0, np.arange(groups), np.arange(len(pool) // groups)).argsort().argsort()
-    return (ranks < -(-ranks.shape[1] // HELD_OUT)).ravel()
+    if pool.shape[1] == 1:
+        return uniforms(0, np.arange(len(pool))).argsort() < -(-len(pool) // HELD_OUT)
+    labels = uniforms(0, np.arange(k)).argsort()
+    return labels[pool].sum(-1) % k < max(round(k / HELD_OUT), 1)  # whole rounds of a round robin

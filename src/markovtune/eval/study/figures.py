@@ -55,6 +55,8 @@ def _curves(results: dict[str, Any], names: dict[str, str], panels: list[str], c
                 right[0].set(xlabel="Target accuracy τ", ylabel="Δn(τ) against direct, 95% interval")
                 right[0].xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         for axes in right:
+            if not np.isfinite(axes.dataLim.y0):
+                axes.text(0.5, 0.6, "no target is reached", ha="center", transform=axes.transAxes)
             axes.axhline(0, color="black", linewidth=0.6)
             axes.set_title(left.get_title())
     return _with_legend(figure)
@@ -120,8 +122,6 @@ def _sizes(axes: Axes, x: Sequence[float], rows: Sequence[Row], key: str, style:
             bound, marker = (high, "v") if low is None else (low, "^")
             axes.plot([at], [bound], marker, color=style["color"], markerfacecolor="none")
             axes.plot([], [], "kv", markerfacecolor="none", label="a bound: one curve falls short")
-    if all(row["bounds"] == [None, None] for row in rows) and len(axes.lines) == 1:
-        axes.plot([x[0], x[-1]], [0, 0], alpha=0)  # keeps the targets on an axis with nothing to show
 
 
 def _grouped(rows: Sequence[Row], keys: Sequence[str]) -> Iterator[tuple[Row, list[Row]]]:
