@@ -149,3 +149,9 @@ def test_a_study_that_would_mean_nothing_is_refused(tmp_path, settings, cause):
     with pytest.raises(UserError, match=cause):
         markovtune.study(**{"name": "alignment"} | settings, models=["counter"], output_dir=tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("name", ["alignment", "noise", "modular"])
+def test_the_papers_recipes_run(tmp_path, name):
+    results = markovtune.study(config=f"study-{name}", models=["counter", "bayes"], prompts=20, output_dir=tmp_path)
+    assert {row["n"] for row in results["rows"]} == set(range(8, 61, 4)) and results["rows"][-1]["accuracy"] > 0.8

@@ -89,7 +89,9 @@ class StudyConfig(PromptsConfig, CallConfig):
         None, ge=2, le=1_000_000, description="Prompts for each curve. 20,000, or 100 with a language model."
     )
     targets: list[Annotated[float, Field(gt=0, lt=1)]] = Field(
-        [0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95], min_length=1, description="Accuracies to read sample sizes at."
+        [0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95],
+        min_length=1,
+        description="Accuracies to read sample sizes at.",
     )
 
     @property

@@ -64,7 +64,7 @@ def _prepare(config: SftConfig, checkpoint: Checkpoint, args: SFTConfig) -> tupl
     if config.eval_steps and data.validation:
         args.eval_strategy = type(args.eval_strategy)("steps")
     results = schedule.totals(args.max_steps) | {
-        "format": config.format,
+        "format": config.format if data.kind else "text",
         "fast_path": fast,
         "validation_problems": len(data.validation),
         "examples_too_long": data.too_long,
