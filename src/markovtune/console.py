@@ -21,6 +21,12 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
 
 
+def widen_for_logs() -> None:
+    """A log file has no right edge to fold a table at."""
+    if not out.is_terminal:
+        out.width = 200
+
+
 @contextmanager
 def progress(label: str, total: int | None, done: int = 0) -> Iterator[Callable[[], None]]:
     """A progress bar, and the function that advances it. A log file gets a line every half minute instead."""

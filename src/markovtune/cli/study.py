@@ -4,7 +4,7 @@ from typing import Any
 
 from rich.table import Table
 
-from markovtune.console import out, printable
+from markovtune.console import out, printable, widen_for_logs
 from markovtune.eval.study.summary import LAW_TARGET, Row
 from markovtune.eval.table import short_names
 
@@ -22,8 +22,7 @@ def print_study(results: dict[str, Any]) -> None:
         if row["target"] == LAW_TARGET:
             labels = (printable(names[row[key]] if key == "model" else str(row[key])) for key in keys)
             table.add_row(*labels, *(f"{accuracy[*(row[key] for key in _KEYS), n]:.3f}" for n in shown), _size(row))
-    if not out.is_terminal:
-        out.width = 200  # a log file has no right edge to fold at
+    widen_for_logs()
     out.print(table)
     for law in results.get("laws", ()):
         about = printable(f"{names[law['model']]}, {law['condition']}, {law['style']}")

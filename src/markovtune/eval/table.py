@@ -7,7 +7,7 @@ from typing import Any
 from rich import box
 from rich.table import Column, Table
 
-from markovtune.console import out, printable
+from markovtune.console import out, printable, widen_for_logs
 
 Row = dict[str, Any]
 
@@ -31,8 +31,7 @@ def short_names(rows: Sequence[Row]) -> dict[str, str]:
 
 def print_results(results: dict[str, Any]) -> None:
     names = short_names(results["rows"])
-    if not out.is_terminal:
-        out.width = 200  # a log file has no right edge to fold at
+    widen_for_logs()
     for task in dict.fromkeys(row["task"] for row in results["rows"]):
         rows = [((names[row["model"]], row["method"]), row) for row in results["rows"] if row["task"] == task]
         _print(task, [(label, _scores(row)) for label, row in rows])

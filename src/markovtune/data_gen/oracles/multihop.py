@@ -55,12 +55,12 @@ class _Planner:
         compares = len(self.ends) > 1
         while (ready := self._ready()) and (compares or ready != self.ends):
             dag = self._dag(ready, compares)
-            facts = [self._fact(number) for number in self._known()]
+            known = self._known()
             self.solved.update(ready)
             needed = {hop.passage for number, hop in self.hops.items() if number not in self.solved}
             drop = sorted({self.hops[number].passage for number in ready} - needed)
             if compares:
-                contraction = self._with_facts(state, facts, drop)
+                contraction = self._with_facts(state, [self._fact(number) for number in known], drop)
             else:
                 contraction = as_edits(state, contract(state, drop=drop, rewrite=self._remaining()))
             plan[state] = Step(dag, contraction)
@@ -138,8 +138,6 @@ class _Planner:
         return sorted(self.solved - set().union(*(self.needs[number] for number in self.solved)))
 
     def _fact(self, number: int) -> str:
-        if len(self.ends) == 1:
-            return ""
         phrases: dict[int, str] = {}
         for earlier in range(1, number + 1):
             if not (phrase := self._phrase(earlier, phrases)):

@@ -116,8 +116,8 @@ def _problems(task: Task, config: RlConfig) -> tuple[list[Problem], list[Problem
     problems = sorted(clean.values(), key=lambda problem: derive_seed(config.seed, problem.id))
     count = min(config.eval_problems, len(problems) // 10)
     if task.name in FAMILIES and not task.is_own and config.eval_problems and config.split == "train":
-        validation = config.model_copy(update={"split": "validation", "limit": config.eval_problems})
-        validation = validation.model_copy(update={"depths": sorted({p.depth for p in problems if p.depth})})
+        depths = sorted({problem.depth for problem in problems if problem.depth})
+        validation = config.model_copy(update={"split": "validation", "limit": config.eval_problems, "depths": depths})
         return problems, list(load_task(config.task, validation).problems()), task.size - len(clean)
     return problems[count:], problems[:count], task.size - len(clean)
 
