@@ -8,9 +8,9 @@ import torch
 from peft import LoraConfig, get_peft_model
 from transformers import AutoModelForCausalLM
 
+from markovtune.backends.attention import attention
 from markovtune.backends.chat import Chat
 from markovtune.backends.checkpoints import find_checkpoint
-from markovtune.backends.cpu_attention import attend
 from markovtune.backends.decoder import Decoder
 from markovtune.backends.local import LocalBackend
 from markovtune.backends.sampling import Generation, sample
@@ -57,7 +57,7 @@ def test_rows_that_join_leave_and_share_prefixes_decode_as_they_would_alone(arch
         decoder.step()
     hook.remove()
     assert [g.tokens for g in generations] == [greedy(model, g.prompt, g.max_tokens) for g in generations]
-    assert max(len(ids) for ids in forwarded) > 1
+    assert len(forwarded) < sum(g.max_tokens for g in generations)
     assert sum(ids.numel() for ids in forwarded) < sum(map(len, prompts))
 
 
@@ -114,18 +114,16 @@ def test_a_failure_reaches_every_caller():
         ask(LocalBackend(model, Chat(tiny.tokenizer()), None, 2), [request("a")] * 5)
 
 
+@pytest.mark.parametrize("tokens", [1, 5])
 @pytest.mark.parametrize("offset", [0, 1000])
-def test_cpu_attention_keeps_bfloat16_scores_precise_when_keys_share_a_large_bias(offset):
+def test_attention_keeps_bfloat16_scores_precise_when_keys_share_a_large_bias(offset, tokens):
     torch.manual_seed(0)
-    query, value = torch.randn(3, 4, 1, 64).bfloat16(), torch.randn(3, 2, 50, 64).bfloat16()
+    query, value = torch.randn(3, tokens, 2, 2, 64).bfloat16() / 8, torch.randn(3, 2, 50, 64).bfloat16()
     key = (torch.randn(3, 2, 50, 64) + offset * torch.eye(64)[0]).bfloat16()
-    mask = torch.zeros(3, 1, 1, 50).bfloat16().index_fill(3, torch.arange(40, 50), -torch.inf)
-    exact = torch.nn.functional.scaled_dot_product_attention(
-        query.double(), key.double(), value.double(), mask.double(), enable_gqa=True
-    )
-    torch.testing.assert_close(
-        attend(None, query, key, value, mask)[0].double(), exact.transpose(1, 2), atol=0.02, rtol=0
-    )
+    mask = torch.zeros(3, 1, 1, tokens, 50).bfloat16().index_fill(4, torch.arange(40, 50), -torch.inf)
+    scores = torch.einsum("rthgw,rhkw->rhgtk", query.double(), key.double()) + mask
+    exact = torch.einsum("rhgtk,rhkw->rthgw", scores.softmax(-1), value.double())
+    torch.testing.assert_close(attention(query, key, value, mask).double(), exact, atol=0.02, rtol=0)
 
 
 @pytest.mark.parametrize(

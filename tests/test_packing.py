@@ -1,4 +1,5 @@
 from collections import Counter
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -8,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from markovtune.backends.weights import FAST_ARCHITECTURES, takes_fast_path
-from markovtune.train.batches import tree_batch, tree_mask
+from markovtune.train import tree_attention
+from markovtune.train.batches import tree_batch
 from markovtune.train.packing import IGNORE, Tokens, pack
 from markovtune.train.schedule import Schedule
 from markovtune.train.trainer import tree_loss
@@ -25,11 +27,14 @@ GROUPS = st.lists(st.lists(st.builds(example, IDS, IDS), min_size=1, max_size=4)
 @given(GROUPS, st.integers(1, 40))
 def test_each_target_is_predicted_once_from_exactly_its_own_context(groups, length):
     batch = tree_batch(pack(groups, length, share=True))
-    visible = tree_mask(batch["ends"], torch.float32)[:, 0] == 0
+    with patch.object(tree_attention, "_CPU_BLOCK", 5):
+        blocks = tree_attention.blocks(batch["ends"][0], torch.float32)
+    visible = [block.keys[mask == 0] for block in blocks for mask in block.mask]
+    assert all((block.mask == 0).any(0).all() for block in blocks)  # no key is read in vain
     found = Counter()
     for row, place in (batch["shift_labels"] != IGNORE).nonzero().tolist():
-        seen = visible[row, place]
-        assert batch["position_ids"][row, seen].tolist() == list(range(int(seen.sum())))
+        seen = visible[place]
+        assert batch["position_ids"][row, seen].tolist() == list(range(len(seen)))
         found[*batch["input_ids"][row, seen].tolist(), int(batch["shift_labels"][row, place])] += 1
     examples = [e for group in groups for e in group]
     assert found == Counter(tuple(e.ids[: end + 1].tolist()) for e in examples for end in range(e.prompt, len(e.ids)))
@@ -55,7 +60,9 @@ def test_every_fast_architecture_is_tested():
 
 
 @pytest.mark.parametrize("architecture", tiny.FAST)
-def test_packed_loss_and_gradients_equal_those_of_examples_run_alone(architecture):
+def test_packed_loss_and_gradients_equal_those_of_examples_run_alone(architecture, monkeypatch):
+    monkeypatch.setattr(tree_attention, "_CPU_BLOCK", 16)
+    monkeypatch.setattr(tree_attention, "_MOST_KEYS_KEPT", 24)
     model, rng = tiny.model(architecture).double(), np.random.default_rng(0)
     assert takes_fast_path(model.config)
 
@@ -80,7 +87,12 @@ def test_packed_loss_and_gradients_equal_those_of_examples_run_alone(architectur
     packed = tree_loss(model, tree_batch(packs), torch.float64)
     assert len(packs) > 1 and sum(p.size for p in packs) < 0.5 * sum(len(e.ids) for g in groups for e in g)
     torch.testing.assert_close(packed.double(), plain, rtol=1e-6, atol=0)
-    torch.testing.assert_close(gradients(packed), gradients(plain), rtol=1e-4, atol=1e-4)
+    exact = gradients(plain)
+    torch.testing.assert_close(gradients(packed), exact, rtol=1e-4, atol=1e-4)
+    model.float()
+    with torch.autocast("cpu", torch.bfloat16):  # which attends by other code
+        rounded = tree_loss(model, tree_batch(packs), torch.bfloat16)
+    assert (gradients(rounded) - exact).norm() < 0.08 * exact.norm()
 
 
 @pytest.mark.parametrize(

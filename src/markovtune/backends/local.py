@@ -2,11 +2,13 @@
 
 import asyncio
 import random
+from contextlib import ExitStack
 
 import psutil
 import torch
 from transformers import PreTrainedModel
 
+from markovtune.backends.allocator import reusing_memory
 from markovtune.backends.chat import Chat
 from markovtune.backends.checkpoints import Checkpoint
 from markovtune.backends.cpu_linear import prepack
@@ -33,6 +35,7 @@ class LocalBackend:
             self._decoder = PlainDecoder(model.eval(), max_rows)
         self._waiters: dict[Generation, asyncio.Future[None]] = {}
         self._worker: asyncio.Task[None] | None = None
+        self._held = ExitStack()
 
     @classmethod
     def load(cls, checkpoint: Checkpoint, dtype: str, max_rows: int) -> "LocalBackend":
@@ -44,6 +47,7 @@ class LocalBackend:
         if checkpoint.base:
             model = _for_inference(model)
         backend = cls(model, chat, checkpoint.tuning, max_rows)
+        backend._held.enter_context(reusing_memory(device.type == "cpu"))
         native = device.type == "cpu" and model.dtype == pick_dtype("auto", device) == torch.bfloat16
         if native and takes_fast_path(model.config) and not _reads_base_weights(model):
             prepack(model)
@@ -75,6 +79,7 @@ class LocalBackend:
         if self._worker:
             self._worker.cancel()
         del self._decoder
+        self._held.close()
 
     def _ends(self, tokens: list[int]) -> bool:
         return tokens[-1] in self._stops or self._chat.runs_on(tokens)

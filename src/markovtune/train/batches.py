@@ -1,12 +1,15 @@
 """Packs as tensors: trees on the fast path, one padded row per example on the plain one."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 
 import numpy as np
 import torch
 from torch.nn.utils.rnn import pad_sequence
 
+from markovtune.backends.attention import logits_at
 from markovtune.train.packing import IGNORE, Ids, Pack, Tokens, lay_out
+from markovtune.train.tree_attention import over_trees
 
 Batch = dict[str, torch.Tensor]
 
@@ -15,21 +18,16 @@ _IDLE = Pack((Tokens(np.zeros(2, np.int32), 2, 0),), 1)
 
 
 def tree_batch(packs: Sequence[Pack]) -> Batch:
+    """All the packs in one row, so nothing is padded."""
     layouts = [lay_out(pack) for pack in _busy(packs)]
-    return {
-        "input_ids": _padded([layout.ids for layout in layouts], 0),
-        "position_ids": _padded([layout.positions for layout in layouts], 0),
-        "ends": _padded([layout.ends for layout in layouts], 0),
-        "shift_labels": _padded([layout.next_ids for layout in layouts], IGNORE),
+    starts = accumulate((len(layout.ids) for layout in layouts), initial=0)
+    parts = {
+        "input_ids": [layout.ids for layout in layouts],
+        "position_ids": [layout.positions for layout in layouts],
+        "ends": [layout.ends + start for layout, start in zip(layouts, starts, strict=False)],
+        "shift_labels": [layout.next_ids for layout in layouts],
     }
-
-
-def tree_mask(ends: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
-    """The additive attention mask of `ends` [rows, length], as [rows, 1, length, length]."""
-    key = torch.arange(ends.shape[1], device=ends.device)
-    query = key[:, None]
-    visible = ((key < query) & (query < ends[:, None, :])) | (key == query)  # padding sees itself, so no row is empty
-    return torch.zeros_like(visible, dtype=dtype).masked_fill_(~visible, torch.finfo(dtype).min)[:, None]
+    return {name: torch.from_numpy(np.concatenate(rows)).long()[None] for name, rows in parts.items()}
 
 
 def plain_batch(packs: Sequence[Pack]) -> Batch:
@@ -51,15 +49,9 @@ def target_logits(model: torch.nn.Module, batch: Batch, dtype: torch.dtype) -> t
         labels = batch["labels"][:, 1:]
         logits = model(input_ids=batch["input_ids"], attention_mask=batch["attention_mask"], use_cache=False).logits
         return logits[:, :-1][labels != IGNORE], labels[labels != IGNORE]
-    targets = batch["shift_labels"] != IGNORE  # [rows, length]
-    logits = model(
-        input_ids=batch["input_ids"],
-        position_ids=batch["position_ids"],
-        attention_mask=tree_mask(batch["ends"], dtype),
-        logits_to_keep=targets,
-        use_cache=False,
-    ).logits
-    return logits, batch["shift_labels"][targets]
+    ids, positions, ends, labels = (batch[name][0] for name in ("input_ids", "position_ids", "ends", "shift_labels"))
+    [wanted] = torch.where(labels != IGNORE)
+    return logits_at(model, ids, positions, wanted, over_trees(ends, dtype)), labels[wanted]
 
 
 def _busy(packs: Sequence[Pack]) -> list[Pack]:

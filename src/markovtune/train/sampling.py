@@ -35,7 +35,7 @@ def sample(trainer: Guarded, chat: Chat, rows: int, work: Callable[[LocalBackend
     """
     with unwrap_model_for_generation(trainer.model_wrapped, trainer.accelerator) as unwrapped:
         model = unwrapped.get_base_model() if isinstance(unwrapped, PeftModel) else unwrapped
-        attention, settings, training = model.config._attn_implementation, model.generation_config, unwrapped.training
+        settings, training = model.generation_config, unwrapped.training
 
         async def run() -> T:
             backend = LocalBackend(model, chat, trainer.tuning, rows)
@@ -48,7 +48,6 @@ def sample(trainer: Guarded, chat: Chat, rows: int, work: Callable[[LocalBackend
         try:
             return wait(run())
         finally:
-            model.set_attn_implementation(attention)
             model.generation_config = settings
             unwrapped.train(training)
 

@@ -10,6 +10,7 @@ import torch
 from accelerate import PartialState
 from transformers import PrinterCallback, TrainingArguments
 
+from markovtune.backends.allocator import reusing_memory
 from markovtune.config import TrainConfig
 from markovtune.console import err
 from markovtune.records import UserError
@@ -43,6 +44,7 @@ def train(
             return results
         try:
             trainer, results = prepare()
+            stack.enter_context(reusing_memory(args.use_cpu))
             trainer.remove_callback(PrinterCallback)
             if ranks.is_main_process:
                 trainer.add_callback(Monitor(f"{config.command} {results['format']}", stack))
