@@ -23,28 +23,40 @@ def error(status, message="trouble", **fields):
     return status, {"error": {"message": message, **fields}}
 
 
-class StandIn(ThreadingHTTPServer):
-    """`respond` takes a request's body and gives a status and a JSON reply. Setting `hung` stops all replies."""
+class Loopback(ThreadingHTTPServer):
+    """Serves for as long as its `with` block lasts."""
 
     request_queue_size = 256
-    loading = 0  # probes to turn away
 
-    def __init__(self, respond, owner="someone"):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.respond, self.owner, self.bodies, self.keys, self.hung = respond, owner, [], set(), False
-        self.model = f"stand-in@http://127.0.0.1:{self.server_port}/v1"
+    def __init__(self, handler):
+        super().__init__(("127.0.0.1", 0), handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
         return self
 
     def __exit__(self, *_):
-        self.hung = False
         self.shutdown()
         self.server_close()
 
     def handle_error(self, *_):
         """Clients that time out or are killed hang up early."""
+
+
+class StandIn(Loopback):
+    """`respond` takes a request's body and gives a status and a JSON reply. Setting `hung` stops all replies."""
+
+    loading = 0  # probes to turn away
+
+    def __init__(self, respond, owner="someone"):
+        super().__init__(_Handler)
+        self.respond, self.owner, self.bodies, self.keys, self.hung = respond, owner, [], set(), False
+        self.model = f"stand-in@{self.url}/v1"
+
+    def __exit__(self, *_):
+        self.hung = False
+        super().__exit__()
 
 
 class _Handler(BaseHTTPRequestHandler):

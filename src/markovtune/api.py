@@ -3,6 +3,7 @@
 Heavy libraries are imported only once the settings have passed their checks.
 """
 
+from pathlib import Path
 from typing import Any
 
 from markovtune.config import (
@@ -10,6 +11,7 @@ from markovtune.config import (
     EvalConfig,
     GenerateConfig,
     MixConfig,
+    PublishConfig,
     RlConfig,
     SftConfig,
     SolveConfig,
@@ -65,7 +67,7 @@ def evaluate(**settings: Any) -> dict[str, Any]:
     config = EvalConfig.resolve(settings)
     from markovtune.eval.runner import evaluate
 
-    return wait(evaluate(config))
+    return wait(evaluate(config.model_copy(update={"models": config.with_format(config.models)})))
 
 
 def study(name: str | None = None, **settings: Any) -> dict[str, Any]:
@@ -76,6 +78,14 @@ def study(name: str | None = None, **settings: Any) -> dict[str, Any]:
     return wait(study(config))
 
 
+def publish(folder: str | Path, repo: str, **settings: Any) -> dict[str, Any]:
+    """Upload a model or a data set. Returns its `repo`, `url`, `private`, `card`, and `files` with their sizes."""
+    config = PublishConfig.resolve({"folder": folder, "repo": repo, **settings})
+    from markovtune.hub import publish
+
+    return publish(config)
+
+
 def solve(question: str, **settings: Any) -> Trace:
     """Answer one question. The trace's `answer` is None if the model gave none."""
     config = SolveConfig.resolve({"question": question, **settings})
@@ -83,7 +93,7 @@ def solve(question: str, **settings: Any) -> Trace:
     from markovtune.backends.types import CallError
     from markovtune.methods.catalog import plan, run_method
 
-    source = find_model(config.model)
+    source = find_model(*config.with_format([config.model]))
     method = plan(config.method or (source.tuning.format if source.tuning else "markov"), config)
     if method.searches:
         raise UserError("aflow must first search on problems with answers, so it runs under `markovtune eval` only.")

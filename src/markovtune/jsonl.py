@@ -42,6 +42,11 @@ def parse_json(text: str, where: str) -> Any:
         raise UserError(f"{where}: not valid JSON ({error}).") from None
 
 
+def read_json(path: Path) -> Any:
+    with open_text(path) as file:
+        return parse_json(file.read(), str(path))
+
+
 def read_rows(path: Path) -> Iterator[tuple[str, Row]]:
     """Each object in the file, after its place (`file:line`)."""
     with open_text(path) as file:
@@ -63,10 +68,14 @@ def to_json(record: object) -> str:
     return _adapter(type(record)).dump_json(record).decode()
 
 
-def to_record(cls: type[R], row: Row, where: str) -> R:
+def check_version(row: Row, where: str) -> None:
     version = row.get("format_version", FORMAT_VERSION)
     if version != FORMAT_VERSION:
         raise UserError(f"{where}: format version {version!r} is unknown to this release. Upgrade markovtune.")
+
+
+def to_record(cls: type[R], row: Row, where: str) -> R:
+    check_version(row, where)
     try:
         return _adapter(cls).validate_python(row)
     except ValidationError as error:

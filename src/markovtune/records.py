@@ -14,6 +14,7 @@ Kind = Literal["math", "qa", "choice", "code"]
 Metric = Literal["math", "f1", "hotpot_f1", "exact", "choice", "name", "code"]
 Format = Literal["markov", "aot", "cot", "direct"]
 Form = Literal["edit", "rewrite"]
+ServedFormat = Literal["markov", "markov_few_shot", "aot", "aot_rewrite", "cot", "direct"]
 
 
 class UserError(Exception):

@@ -4,6 +4,7 @@ import json
 import platform
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import IO, Any
@@ -12,7 +13,7 @@ import yaml
 from filelock import FileLock, Timeout
 
 from markovtune.config import RunConfig
-from markovtune.jsonl import parse_json
+from markovtune.jsonl import check_version, read_json
 from markovtune.records import FORMAT_VERSION, UserError
 
 _PACKAGES = ("markovtune", "torch", "transformers", "trl", "peft", "accelerate", "datasets", "math-verify")
@@ -28,6 +29,36 @@ _WORK = (
     "*/run.json",
     "aflow-*",
 )
+
+
+@dataclass(frozen=True)
+class Run:
+    """A run as its folder records it. `results` is None until it has finished."""
+
+    folder: Path
+    command: str
+    config: dict[str, Any]
+    inputs: dict[str, str]
+    versions: dict[str, str]
+    results: dict[str, Any] | None
+
+    def locate(self, name: str) -> Path | None:
+        """The file or folder that the run called `name`, if it is still there. The run may have begun elsewhere."""
+        given, own = Path(self.config["output_dir"]).parts, self.folder.resolve().parts
+        start = Path(*own[: -len(given)]) if given and own[-len(given) :] == given else Path()
+        path = start / Path(name).expanduser()
+        return path if path.exists() else None
+
+
+def read_run(folder: Path) -> Run | None:
+    """None if the folder holds no run of ours."""
+    path = folder / "run.json"
+    record = read_json(path) if path.is_file() else None
+    keys = ("command", "config", "inputs", "versions")
+    if not isinstance(record, dict) or not record.keys() >= {"format_version", *keys}:
+        return None
+    check_version(record, str(path))
+    return Run(folder, **{key: record[key] for key in keys}, results=read_results(folder))
 
 
 @contextmanager
@@ -57,7 +88,7 @@ def write_results(folder: Path, results: Mapping[str, Any]) -> dict[str, Any]:
 
 def read_results(folder: Path) -> dict[str, Any] | None:
     path = folder / "results.json"
-    return parse_json(path.read_text(encoding="utf-8"), str(path)) if path.exists() else None
+    return read_json(path) if path.exists() else None
 
 
 def is_finished(config: RunConfig) -> bool:
@@ -65,7 +96,7 @@ def is_finished(config: RunConfig) -> bool:
     folder = Path(config.output_dir)
     if not (results := read_results(folder)) or not (record := folder / "run.json").exists():
         return False
-    _check_same(folder, parse_json(record.read_text(encoding="utf-8"), str(record)), config, {})
+    _check_same(folder, read_json(record), config, {})
     return not any(part.get("errors") for part in (results, *results.get("rows", ())))
 
 
@@ -91,7 +122,7 @@ def _claim(folder: Path, config: RunConfig, inputs: dict[str, str]) -> None:
         if started or (folder / "config.yaml").exists():
             raise UserError(f"{folder} holds files that this run would overwrite. Choose another --output_dir.")
     elif started:
-        _check_same(folder, parse_json(record.read_text(encoding="utf-8"), str(record)), config, inputs)
+        _check_same(folder, read_json(record), config, inputs)
         return
     run = {
         "format_version": FORMAT_VERSION,

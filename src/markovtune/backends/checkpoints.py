@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from markovtune.config.base import RECIPES
-from markovtune.jsonl import parse_json, to_record
+from markovtune.jsonl import read_json, to_record
 from markovtune.records import Tuning, UserError
 
 TUNING_FILE = "markovtune.json"
@@ -27,13 +27,18 @@ class Checkpoint:
     has_tokenizer: bool
     untrained: bool = False
 
+    @property
+    def is_local(self) -> bool:
+        """Whether its name is a path on this machine, and not a hub id."""
+        return self.untrained or self.name == str(self.folder)
+
     @cached_property
     def fingerprint(self) -> str:
         """Changes when the weights do, and not when they move."""
         digest = hashlib.sha256(self.base.fingerprint.encode() if self.base else b"")
         if self.untrained:
             digest.update(Path(self.name).read_bytes())
-        elif self.name != str(self.folder):
+        elif not self.is_local:
             digest.update(self.folder.name.encode())  # the hub's cache names a snapshot by its commit
         else:
             for path in sorted({path for pattern in _IDENTITY for path in self.folder.glob(pattern)}):
@@ -52,23 +57,24 @@ def find_checkpoint(name: str) -> Checkpoint:
         name = str(local.resolve())
     elif local.exists() or name.count("/") > 1 or name.startswith((".", "/", "~")):
         raise UserError(f"There is no model folder {name}.")
-    adapter = _file(name, "adapter_config.json")
-    config = adapter or _file(name, "config.json")
+    adapter = model_file(name, "adapter_config.json")
+    config = adapter or model_file(name, "config.json")
     if config is None:
         raise UserError(f"{name} is no model: it has no config.json or adapter_config.json. Did its training finish?")
     base = None
     if adapter:
-        base_name = parse_json(adapter.read_text(encoding="utf-8"), str(adapter)).get("base_model_name_or_path")
+        base_name = read_json(adapter).get("base_model_name_or_path")
         if not base_name or base_name == name:
             raise UserError(f"{adapter} does not name the adapter's base model.")
         base = find_checkpoint(base_name)
     tuning = None
-    if record := _file(name, TUNING_FILE):
-        tuning = to_record(Tuning, parse_json(record.read_text(encoding="utf-8"), str(record)), str(record))
-    return Checkpoint(name, config.parent, tuning, base, _file(name, "tokenizer_config.json") is not None)
+    if record := model_file(name, TUNING_FILE):
+        tuning = to_record(Tuning, read_json(record), str(record))
+    return Checkpoint(name, config.parent, tuning, base, model_file(name, "tokenizer_config.json") is not None)
 
 
-def _file(name: str, file: str) -> Path | None:
+def model_file(name: str, file: str) -> Path | None:
+    """One file of a model in a folder or on the hub, if it has it."""
     if Path(name).is_dir():
         return path if (path := Path(name, file)).exists() else None
     from huggingface_hub import hf_hub_download

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from rich import filesize
+
 from markovtune import api
 from markovtune.config import (
     Config,
@@ -18,6 +20,7 @@ from markovtune.config import (
     GradeConfig,
     MixConfig,
     PipelineConfig,
+    PublishConfig,
     QuickstartConfig,
     RlConfig,
     SftConfig,
@@ -129,6 +132,23 @@ def _grade(config: GradeConfig) -> None:
         print(json.dumps(line), flush=True)
 
 
+def _publish(config: PublishConfig) -> None:
+    results = api.publish(**config.model_dump())
+    if config.dry_run:
+        _say(results["card"])
+    for name, size in results["files"].items():
+        _say(f"{filesize.decimal(size):>10}  {name}")
+    if config.output_dir:
+        _say(f"These files are in {config.output_dir}.")
+    visibility = "private" if results["private"] else "public"
+    if config.dry_run:
+        _say(f"Nothing was uploaded. Without --dry_run, they go to the {visibility} repo {results['repo']}.")
+        return
+    _say(f"Published to the {visibility} repo {results['url']}")
+    if config.public and results["private"]:
+        _say("It was private and stays so, since its history would show too. Its settings on the hub can open it.")
+
+
 def _report(results: dict[str, Any]) -> None:
     from markovtune.eval.table import print_results
 
@@ -168,4 +188,5 @@ COMMANDS: dict[type[Config], Callable[[Any], None]] = {
     PipelineConfig: _pipeline,
     SolveConfig: _solve,
     GradeConfig: _grade,
+    PublishConfig: _publish,
 }

@@ -22,7 +22,7 @@ def parse(arguments: Sequence[str], configs: Sequence[type[Config]]) -> Config:
             name,
             help=config.__doc__,
             description=config.__doc__,
-            usage=f"markovtune {name} {(config.positional or '').upper()} [flags]".replace("  ", " "),
+            usage=" ".join(["markovtune", name, *map(str.upper, config.positionals), "[flags]"]),
             argument_default=argparse.SUPPRESS,
             allow_abbrev=False,
         )
@@ -45,7 +45,7 @@ def _add_flags(parser: argparse.ArgumentParser, config: type[Config]) -> None:
     for key, field in sorted(config.model_fields.items(), key=lambda item: not item[1].is_required()):
         default = "Required." if field.is_required() else "" if field.default in (None, "") else f"[{field.default}]"
         help = f"{field.description} {default}".replace("%", "%%")
-        if key == config.positional:
+        if key in config.positionals:
             parser.add_argument(key, nargs="*" if config.is_list(key) else "?", metavar=key.upper(), help=help)
         elif field.annotation is bool:
             parser.add_argument(f"--{key}", nargs="?", const=True, metavar="BOOL", help=help)

@@ -14,6 +14,7 @@ from markovtune.config.data import (
 )
 from markovtune.config.inference import EvalConfig, InferenceConfig, QuickstartConfig, SolveConfig
 from markovtune.config.pipeline import PipelineConfig
+from markovtune.config.sharing import PublishConfig, ReportConfig
 from markovtune.config.studies import DemosConfig, StudyConfig
 from markovtune.config.training import RlConfig, SftConfig, TrainConfig
 
@@ -30,8 +31,10 @@ __all__ = [
     "InferenceConfig",
     "MixConfig",
     "PipelineConfig",
+    "PublishConfig",
     "QuickstartConfig",
     "RenderConfig",
+    "ReportConfig",
     "RlConfig",
     "RunConfig",
     "SftConfig",

@@ -33,7 +33,7 @@ class Config(BaseModel):
         protected_namespaces=(),
     )
     command: ClassVar[str]
-    positional: ClassVar[str | None] = None
+    positionals: ClassVar[tuple[str, ...]] = ()
 
     @classmethod
     def is_list(cls, key: str) -> bool:
@@ -108,7 +108,7 @@ def _explain(cls: type[Config], fault: Mapping[str, Any]) -> str:
     if not fault["loc"]:
         return fault["msg"].removeprefix("Value error, ")
     key = fault["loc"][0]
-    name = key.upper() if key == cls.positional else f"--{key}"
+    name = key.upper() if key in cls.positionals else f"--{key}"
     if fault["type"] == "missing":
         return f"{name} is required. {cls.model_fields[key].description}"
     return f"{name}: {fault['msg'].removeprefix('Value error, ')} (got {fault['input']!r})."

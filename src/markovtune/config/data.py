@@ -62,7 +62,7 @@ class MixConfig(DataSetConfig):
     """Mix trajectories and chat data by weight, or join shards."""
 
     command = "mix"
-    positional = "sources"
+    positionals = ("sources",)
 
     sources: list[str] = Field(min_length=1, description="Runs of generate, and files or hub sets with `messages`.")
     weights: list[Annotated[float, Field(gt=0)]] | None = Field(
@@ -91,7 +91,7 @@ class ExportConfig(RenderConfig):
     """Print trajectories as prompt/completion message rows, in JSON Lines."""
 
     command = "export"
-    positional = "file"
+    positionals = ("file",)
 
     file: str = Field(description="A trajectories.jsonl, or the folder that holds it.")
 
@@ -100,7 +100,7 @@ class ShowConfig(Config):
     """Print trajectories or evaluation traces for a person to read."""
 
     command = "show"
-    positional = "file"
+    positionals = ("file",)
 
     file: str = Field(description="A trajectories.jsonl, rejected.jsonl or traces.jsonl, or a run's folder.")
     limit: int = Field(10, gt=0, description="How many to print.")
@@ -111,6 +111,6 @@ class GradeConfig(Config):
     """Score replies, and print one JSON line with `score` for each."""
 
     command = "grade"
-    positional = "file"
+    positionals = ("file",)
 
     file: str = Field(description="Rows with `kind` (math, qa, choice or code), `response` and `gold`.")

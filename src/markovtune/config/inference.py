@@ -5,7 +5,7 @@ from pydantic import Field
 from markovtune.config.base import RunConfig
 from markovtune.config.calls import CALL_LIMITS, ChainConfig
 from markovtune.config.data import TaskConfig
-from markovtune.records import Kind
+from markovtune.records import Kind, ServedFormat, UserError
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -24,7 +24,23 @@ class InferenceConfig(ChainConfig):
     trees: int = Field(8, gt=0, description="Trees in fot's forest.")
 
 
-class EvalConfig(RunConfig, TaskConfig, InferenceConfig):
+class ServedConfig(InferenceConfig):
+    """The settings of a command whose models may be tuned ones behind a server."""
+
+    format: ServedFormat | None = Field(
+        None, description="What the endpoints were tuned to write. To set it for only one, write NAME@URL#FORMAT."
+    )
+
+    def with_format(self, models: list[str]) -> list[str]:
+        """`models`, with `format` on each endpoint that names none."""
+        if not self.format:
+            return models
+        if not any("://" in name for name in models):
+            raise UserError("--format is for endpoints. A folder or a hub id records its own format.")
+        return [f"{name}#{self.format}" if "://" in name and "#" not in name else name for name in models]
+
+
+class EvalConfig(RunConfig, TaskConfig, ServedConfig):
     """Score models and methods side by side."""
 
     command = "eval"
@@ -49,11 +65,11 @@ class EvalConfig(RunConfig, TaskConfig, InferenceConfig):
     aflow_optimizer: str | None = Field(None, description="The model that proposes them. By default the one evaluated.")
 
 
-class SolveConfig(InferenceConfig):
+class SolveConfig(ServedConfig):
     """Answer one question, and print the states as they shrink."""
 
     command = "solve"
-    positional = "question"
+    positionals = ("question",)
 
     question: str = Field(pattern=r"\S", description="The question.")
     model: str = Field(description="A hub id, a folder, an adapter, or an endpoint as NAME@URL.")

@@ -77,7 +77,7 @@ class StudyConfig(PromptsConfig, CallConfig):
     """Measure accuracy against the number of demonstrations."""
 
     command = "study"
-    positional = "name"
+    positionals = ("name",)
     free_on_resume = RunConfig.free_on_resume | CALL_LIMITS
 
     name: Literal["alignment", "noise", "modular", "cities", "horizon"] = Field(

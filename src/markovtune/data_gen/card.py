@@ -1,22 +1,23 @@
 """A data set's card. Its header tells `datasets.load_dataset` the files and their types."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, get_args, get_origin, get_type_hints
 
-import yaml
 from typing_extensions import is_typeddict
 
 from markovtune.backends.checkpoints import find_checkpoint
 from markovtune.config import RenderConfig
 from markovtune.data_gen.funnel import Funnel
 from markovtune.data_gen.render import Example, render
-from markovtune.pages import markdown
+from markovtune.pages import card
 from markovtune.records import Conversation, Format, Rejection, Trajectory
 from markovtune.runs import write_whole
+
+TRAJECTORIES = ("trajectories.jsonl", (Conversation, Trajectory))
 
 _OPENING = "---\ntags:\n- markovtune\n"
 _PIECE = re.compile(r"[A-Za-z]{1,10}|\d| (?=\d)|[^\w\s]{1,2}|\n|\w")  # about one token each
@@ -56,22 +57,29 @@ def token_counter(model: str | None) -> Callable[[Funnel], dict[str, Any]]:
 
 
 def write_card(folder: Path, results: Mapping[str, Any]) -> None:
-    tables = {"default": ("trajectories.jsonl", _features(Conversation) | _features(Trajectory))}
+    tables: dict[str, tuple[str, Sequence[type]]] = {"default": TRAJECTORIES}
     if (rejected := folder / "rejected.jsonl").exists() and rejected.stat().st_size:
-        tables["rejected"] = (rejected.name, _features(Rejection))
-    header = {
+        tables["rejected"] = (rejected.name, [Rejection])
+    path = folder / "README.md"
+    if path.exists() and not path.read_bytes().startswith(_OPENING.encode()):
+        path = folder / "DATA_CARD.md"  # that README is the user's own
+    write_whole(path, card(data_header(tables), "data_card", **results))
+
+
+def data_header(tables: Mapping[str, tuple[str, Sequence[type]]]) -> dict[str, Any]:
+    """`tables` gives each table's file, and the types of record in it."""
+    features = {
+        name: {key: feature for record in records for key, feature in _features(record).items()}
+        for name, (_, records) in tables.items()
+    }
+    return {
+        "tags": ["markovtune"],
         "configs": [
             {"config_name": name, "data_files": [{"split": "train", "path": file}]}
             for name, (file, _) in tables.items()
         ],
-        "dataset_info": [
-            {"config_name": name, "features": list(features.values())} for name, (_, features) in tables.items()
-        ],
+        "dataset_info": [{"config_name": name, "features": list(own.values())} for name, own in features.items()],
     }
-    path = folder / "README.md"
-    if path.exists() and not path.read_bytes().startswith(_OPENING.encode()):
-        path = folder / "DATA_CARD.md"  # that README is the user's own
-    write_whole(path, f"{_OPENING}{yaml.safe_dump(header, sort_keys=False)}---\n\n{markdown('data_card', **results)}")
 
 
 def _features(record: type) -> dict[str, dict[str, Any]]:
