@@ -14,10 +14,13 @@ test: $(READY) programs
 test-quick: $(READY)
 	$(BIN)/pytest -m "not slow"
 
-# The sandbox for generated code, and a real model server. Tests that need a missing one are skipped, and say so.
+# The sandbox for generated code, a browser and a real model server. Tests that need a missing one are skipped, and say so.
 programs: $(READY)
 	@command -v bwrap >/dev/null || { $(SUDO) apt-get update -qq && $(SUDO) apt-get install -qq bubblewrap; } \
 		|| echo "Install bubblewrap to test the code graders."
+	@command -v chromium >/dev/null \
+		|| { $(SUDO) apt-get update -qq && $(SUDO) apt-get install -qq --no-install-recommends chromium; } \
+		|| echo "Install Chromium to test the report's page."
 	@command -v llama-server >/dev/null || test -x .venv/llama.cpp/bin/llama-server \
 		|| micromamba create --quiet --yes --prefix $(CURDIR)/.venv/llama.cpp -c conda-forge 'llama.cpp=*=cpu*' \
 		|| echo "Install llama.cpp, or micromamba, to test against a real server."

@@ -1,11 +1,12 @@
 import os
+import re
 
 os.environ.update(
     HF_HUB_DISABLE_TELEMETRY="1", HF_HUB_OFFLINE="1", WANDB_MODE="offline", WANDB_ERROR_REPORTING="false", COLUMNS="200"
 )
 
 import pytest
-from helpers import SHARED_DATA, write_lines
+from helpers import HOSTILE, SHARED_DATA, write_lines
 from hypothesis import settings
 
 import markovtune
@@ -64,3 +65,31 @@ def half_taught(tiny_llama, tmp_path_factory):
     }
     markovtune.sft(model_name_or_path=tiny_llama, dataset_name=folder / "data", output_dir=folder / "model", **settings)
     return folder / "model"
+
+
+@pytest.fixture(scope="session")
+def compared(tmp_path_factory):
+    """Evaluations of two scripted servers, in runs of their own, on 120 problems whose text is full of markup.
+
+    `base` is right on the even problems. `tuned` makes a chain, and is right unless the number divides by 3.
+    """
+    from servers import StandIn, completion
+
+    def respond(body):
+        asked = body["messages"][-1]["content"]
+        number = int(re.search(r"Say (\d+)", asked)[1])
+        if body["model"] == "base":
+            return completion(f"{HOSTILE}\nAnswer: {number if number % 2 == 0 else -1}")
+        if "softly" in asked:
+            return completion(f"Answer: {number if number % 3 else -1}")
+        dag = f"Q1: How? => softly\nQ2: Why? => {HOSTILE}\nQ3 (needs Q1, Q2): What then?"
+        return completion(f"{dag}\nReplace: loudly => softly")
+
+    folder = tmp_path_factory.mktemp("private-place")
+    rows = [{"question": f"Say {n} loudly now. {HOSTILE}", "answer": n} for n in range(120)]
+    task = write_lines(folder / "=sums<b>.jsonl", rows)
+    with StandIn(respond) as server:
+        for name, format in (("base", "cot"), ("tuned", "markov")):
+            model = server.model.replace("stand-in", name)
+            markovtune.evaluate(models=[model], tasks=[task], format=format, output_dir=folder / name)
+    return folder

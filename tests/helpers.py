@@ -10,6 +10,7 @@ from markovtune.methods.catalog import plan, run_method
 
 ROOT = Path(__file__).parent.parent
 SHARED_DATA = ROOT.parent / "shared" / "data"
+HOSTILE = "</script><img src=x onerror=\"document.title='taken'\"><b>&amp;"
 
 
 class Scripted:

@@ -12,6 +12,7 @@ from markovtune.config import (
     GenerateConfig,
     MixConfig,
     PublishConfig,
+    ReportConfig,
     RlConfig,
     SftConfig,
     SolveConfig,
@@ -76,6 +77,14 @@ def study(name: str | None = None, **settings: Any) -> dict[str, Any]:
     from markovtune.eval.study.runner import study
 
     return wait(study(config))
+
+
+def report(*runs: str | Path, **settings: Any) -> Path:
+    """Write a report on the runs in these folders, and return the path of its page."""
+    config = ReportConfig.resolve(({"runs": runs} if runs else {}) | settings)
+    from markovtune.eval.report.command import report
+
+    return report(config)
 
 
 def publish(folder: str | Path, repo: str, **settings: Any) -> dict[str, Any]:

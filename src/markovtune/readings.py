@@ -13,6 +13,10 @@ _COUNTS = {
 }
 
 
+def row_name(model: str, method: str) -> str:
+    return model if model == method else f"{model}, {method}"
+
+
 def paired(differences: Iterable[Row], first: Row, second: Row) -> Row | None:
     """The row `second` less the row `first`, whichever way round the run stored their difference."""
     wanted = [{key: row[key] for key in ("model", "method")} for row in (first, second)]

@@ -16,6 +16,8 @@ from markovtune.config import RunConfig
 from markovtune.jsonl import check_version, read_json
 from markovtune.records import FORMAT_VERSION, UserError
 
+DATA_COMMANDS = ("generate", "mix", "demos")
+
 _PACKAGES = ("markovtune", "torch", "transformers", "trl", "peft", "accelerate", "datasets", "math-verify")
 _WORK = (
     "results.json",

@@ -22,6 +22,7 @@ from markovtune.config import (
     PipelineConfig,
     PublishConfig,
     QuickstartConfig,
+    ReportConfig,
     RlConfig,
     SftConfig,
     ShowConfig,
@@ -36,18 +37,18 @@ from markovtune.records import UserError
 def _quickstart(config: QuickstartConfig) -> None:
     from markovtune.quickstart import closing_words, quickstart
 
-    _report(wait(quickstart(config)))
+    _print_scores(wait(quickstart(config)))
     # `make quickstart` runs from a virtual environment that the user has not activated.
     program = "markovtune" if shutil.which("markovtune") else os.path.relpath(f"{sys.prefix}/bin/markovtune")
     _say(closing_words(config, program))
 
 
 def _generate(config: GenerateConfig) -> None:
-    _report_data(api.generate(**config.model_dump()), config.output_dir)
+    _print_data(api.generate(**config.model_dump()), config.output_dir)
 
 
 def _mix(config: MixConfig) -> None:
-    _report_data(api.mix(**config.model_dump()), config.output_dir)
+    _print_data(api.mix(**config.model_dump()), config.output_dir)
 
 
 def _show(config: ShowConfig) -> None:
@@ -98,7 +99,7 @@ def _eval(config: EvalConfig) -> None:
     results = api.evaluate(**config.model_dump())
     if not _is_main_rank():
         return
-    _report(results)
+    _print_scores(results)
     _say(f"The figures are in {config.output_dir}/results.json. Read traces with: markovtune show {config.output_dir}")
 
 
@@ -132,6 +133,11 @@ def _grade(config: GradeConfig) -> None:
         print(json.dumps(line), flush=True)
 
 
+def _report(config: ReportConfig) -> None:
+    page = api.report(*config.runs, **config.model_dump(exclude={"runs"}))
+    _say(f"Open {page} in a browser. Its tables are beside it, as Markdown and CSV.")
+
+
 def _publish(config: PublishConfig) -> None:
     results = api.publish(**config.model_dump())
     if config.dry_run:
@@ -149,7 +155,7 @@ def _publish(config: PublishConfig) -> None:
         _say("It was private and stays so, since its history would show too. Its settings on the hub can open it.")
 
 
-def _report(results: dict[str, Any]) -> None:
+def _print_scores(results: dict[str, Any]) -> None:
     from markovtune.eval.table import print_results
 
     print_results(results)
@@ -157,7 +163,7 @@ def _report(results: dict[str, Any]) -> None:
         raise UserError(f"{errors} problems failed and are in no score. The same command again retries them.")
 
 
-def _report_data(results: dict[str, Any], folder: str) -> None:
+def _print_data(results: dict[str, Any], folder: str) -> None:
     from markovtune.cli.funnel import print_funnel
 
     print_funnel(results)
@@ -188,5 +194,6 @@ COMMANDS: dict[type[Config], Callable[[Any], None]] = {
     PipelineConfig: _pipeline,
     SolveConfig: _solve,
     GradeConfig: _grade,
+    ReportConfig: _report,
     PublishConfig: _publish,
 }

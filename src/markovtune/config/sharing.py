@@ -40,6 +40,6 @@ class ReportConfig(Config):
     runs: list[str] = Field(min_length=1, description="Runs' folders, or folders that hold them.")
     output_dir: str = Field("runs/report", min_length=1, description="Where to write the report.")
     title: str = Field("markovtune report", description="The page's heading.")
-    baseline: str | None = Field(None, description="The model to compare with. By default each task's first.")
+    baseline: str | None = Field(None, description="The model or method to compare with. By default the first.")
     report_to: Literal["none", "wandb"] = Field("none", description="Also log the tables there.")
     run_name: str | None = Field(None, description="The run's name in the tracker.")

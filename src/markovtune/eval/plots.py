@@ -1,6 +1,6 @@
 """Figures of an evaluation, with one panel per task."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +9,18 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFormatter, StrMethodFormatter
 
 from markovtune.eval.table import short_names
+from markovtune.readings import Row, row_name
 
-Row = dict[str, Any]
 Style = dict[str, Any]
 _COLUMNS = 3
 
 
 def plot_results(rows: Sequence[Row], folder: Path) -> None:
+    for name, figure in result_figures(rows):
+        figure.savefig(folder / f"{name}.png", dpi=150)
+
+
+def result_figures(rows: Sequence[Row]) -> Iterator[tuple[str, Figure]]:
     """Each figure that some row has the data for."""
     names = short_names(rows)
     series = list(dict.fromkeys((row["model"], row["method"]) for row in rows))
@@ -31,13 +36,13 @@ def plot_results(rows: Sequence[Row], folder: Path) -> None:
             axes = figure.add_subplot(down, across, place)
             for row in (row for row in shown if row["task"] == task):
                 index = series.index((row["model"], row["method"]))
-                label = f"{names[row['model']]}, {row['method']}".replace("$", r"\$")
+                label = row_name(names[row["model"]], row["method"]).replace("$", r"\$")
                 draw(axes, row, {"color": f"C{index % 10}", "marker": "os^Dv<>PX*h"[index % 11], "label": label})
             axes.set_title(task.replace("$", r"\$"))
             axes.grid(alpha=0.3)
             handles |= dict(zip(*reversed(axes.get_legend_handles_labels()), strict=True))
         figure.legend(handles.values(), list(handles), loc="outside lower center", frameon=False, ncols=2 * across)
-        figure.savefig(folder / f"{name}.png", dpi=150)
+        yield name, figure
 
 
 def _score_by_depth(axes: Axes, row: Row, style: Style) -> None:
@@ -74,6 +79,7 @@ def _score_by_chain_length(axes: Axes, row: Row, style: Style) -> None:
 def _tokens_by_state(axes: Axes, row: Row, style: Style) -> None:
     axes.plot([at["depth"] for at in row["by_state"]], [at["tokens"] for at in row["by_state"]], **style)
     axes.set(xlabel="Transitions made", ylabel="Tokens written to solve the state")
+    axes.update_datalim([(0, 0)])
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
 
 
@@ -81,6 +87,7 @@ def _tokens_per_call(axes: Axes, row: Row, style: Style) -> None:
     call = row["per_call"]["all"]
     axes.plot([call["prompt_tokens"]], [call["completion_tokens"]], linestyle="none", markersize=9, **style)
     axes.set(xlabel="Prompt tokens per call", ylabel="Completion tokens per call")
+    axes.update_datalim([(0, 0)])
 
 
 # A figure's name, the field that it needs, and how to draw one row.

@@ -53,10 +53,12 @@ class Cell:
             found[id].append(score)
         return found
 
+    def means(self) -> dict[str, float]:
+        return {id: fmean(scores) for id, scores in self.by_problem().items()}
+
     def row(self) -> dict[str, Any]:
         """The problem is the unit of every interval: its repeats are averaged first."""
-        problems, tries = self.by_problem(), len(self.scores)
-        means = {id: fmean(scores) for id, scores in problems.items()}
+        problems, means, tries = self.by_problem(), self.means(), len(self.scores)
         row = dict[str, Any](zip(("model", "method", "task"), self.key, strict=True)) | {
             "n": len(means),
             "score": fmean(means.values()) if means else None,
@@ -89,7 +91,7 @@ class Cell:
 
 def differences(cells: Sequence[Cell]) -> list[dict[str, Any]]:
     """For every two cells of one task, the second's score less the first's, on the problems that both scored."""
-    means = {cell.key: {id: fmean(scores) for id, scores in cell.by_problem().items()} for cell in cells}
+    means = {cell.key: cell.means() for cell in cells}
     found = []
     for first, second in combinations(means, 2):
         paired = [means[second][id] - means[first][id] for id in means[first].keys() & means[second].keys()]

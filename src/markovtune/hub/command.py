@@ -7,12 +7,12 @@ from typing import Any
 
 from markovtune.backends.checkpoints import Checkpoint, find_checkpoint
 from markovtune.config import PublishConfig
-from markovtune.hub.data_card import DATA_COMMANDS, data_card, data_file
+from markovtune.hub.data_card import data_card, data_file
 from markovtune.hub.files import model_files
 from markovtune.hub.model_card import model_card
 from markovtune.hub.repos import check_name, check_repo, upload
 from markovtune.records import UserError
-from markovtune.runs import Run, read_run
+from markovtune.runs import DATA_COMMANDS, Run, read_run
 
 
 def publish(config: PublishConfig) -> dict[str, Any]:

@@ -2,12 +2,11 @@
 
 from pathlib import Path
 
+from markovtune.console import err
 from markovtune.data_gen.card import TRAJECTORIES, data_header
 from markovtune.pages import card
 from markovtune.records import Completion, UserError
 from markovtune.runs import Run
-
-DATA_COMMANDS = ("generate", "mix", "demos")
 
 
 def data_file(run: Run) -> Path:
@@ -29,6 +28,8 @@ def data_card(run: Run, repo: str, licence: str | None) -> str:
     # Several licences, or a teacher's terms, are for the publisher to weigh.
     if not licence and len(stated) == 1 and "," not in (only := stated.pop()) and only != "not stated":
         licence = only.lower().replace(" ", "-")
+    if not licence:
+        err.print("The card's header states no licence, since its sources do not settle one. Give one with --license.")
     header = {"license": licence, "task_categories": ["text-generation"]}
     header |= data_header({"default": ("demos.jsonl", [Completion]) if demos else TRAJECTORIES})
     return card(header, "demos_card" if demos else "data_card", repo=repo, **run.results)

@@ -62,5 +62,7 @@ def _check_visibility(repo: str, private: bool | None, public: bool) -> None:
 def _explained(what: str) -> Iterator[None]:
     try:
         yield
+    except httpx.TransportError as error:
+        raise UserError(f"{what}: the hub does not answer ({error}).") from None
     except (OSError, ValueError, RuntimeError, httpx.HTTPError) as error:  # the client's errors share no base class
         raise UserError(f"{what}: {' '.join(str(error).split())}") from None

@@ -19,30 +19,35 @@ _WORDS = {"same": "aligned", "diff": "misaligned", "cot": "CoT"}
 
 
 def draw_study(results: dict[str, Any], folder: Path) -> None:
-    """`NAME.png` is the paper's figure for each model, and `NAME_models.png` sets the models against each other."""
+    for name, figure in study_figures(results):
+        figure.savefig(folder / f"{name}.png", dpi=150)
+
+
+def study_figures(results: dict[str, Any]) -> Iterator[tuple[str, Figure]]:
+    """`NAME` is the paper's figure for each model, and `NAME_models` sets the models against each other."""
     name, rows = results["study"], results["rows"]
     names = {model: short.replace("$", r"\$") for model, short in short_names(rows).items()}
     varying = [key for key in ("condition", "p", "T") if len({row[key] for row in rows}) > 1]
     wanted = {"noise": "p", "horizon": "T"}.get(name, "condition")
     colour = wanted if wanted in varying or not varying else varying[0]
     if name == "horizon":
-        _horizon(results, names).savefig(folder / "horizon.png", dpi=150)
+        yield name, _horizon(results, names)
     else:
         panels = ["model", *(key for key in varying if key != colour)]
-        _curves(results, names, panels, colour).savefig(folder / f"{name}.png", dpi=150)
+        yield name, _curves(results, names, panels, colour)
     if len(names) > 1:
-        _models(rows, names, [*varying, "style"]).savefig(folder / f"{name}_models.png", dpi=150)
+        yield f"{name}_models", _models(rows, names, [*varying, "style"])
 
 
 def _curves(results: dict[str, Any], names: dict[str, str], panels: list[str], colour: str) -> Figure:
     groups = list(_grouped(results["rows"], panels))
     compared = bool(results["delta_n"])
-    figure, grid = _figure(len(groups), 1 + compared)
+    figure, grid = grid_figure(len(groups), 1 + compared)
     shades = list(dict.fromkeys(row[colour] for row in results["rows"]))
     for (panel, rows), (left, *right) in zip(groups, grid, strict=True):
         left.set_title(_title(panel, names))
         for line, points in _grouped(rows, [colour, "style"]):
-            style = _style(shades.index(line[colour]), line["style"]) | {"label": _title(line, names)}
+            style = line_style(shades.index(line[colour]), line["style"]) | {"label": _title(line, names)}
             _accuracy(left, points, style)
             if "gain" not in points[0]:
                 continue
@@ -59,31 +64,31 @@ def _curves(results: dict[str, Any], names: dict[str, str], panels: list[str], c
                 axes.text(0.5, 0.6, "no target is reached", ha="center", transform=axes.transAxes)
             axes.axhline(0, color="black", linewidth=0.6)
             axes.set_title(left.get_title())
-    return _with_legend(figure)
+    return with_legend(figure)
 
 
 def _models(rows: Sequence[Row], names: dict[str, str], panels: list[str]) -> Figure:
     groups, across = list(_grouped(rows, panels)), len({row["style"] for row in rows})
     across = across if across > 1 else min(len(groups), 2)
-    figure, grid = _figure(-(-len(groups) // across), across)
+    figure, grid = grid_figure(-(-len(groups) // across), across)
     for (panel, shown), axes in zip(groups, grid.flat, strict=False):
         axes.set_title(_title(panel, names))
         for index, (line, points) in enumerate(_grouped(shown, ["model"])):
             dashes = "direct" if line["model"] in ("counter", "bayes") else "cot"
-            _accuracy(axes, points, _style(index, dashes) | {"label": names[line["model"]]})
+            _accuracy(axes, points, line_style(index, dashes) | {"label": names[line["model"]]})
     for axes in grid.flat[len(groups) :]:
         axes.remove()
-    return _with_legend(figure)
+    return with_legend(figure)
 
 
 def _horizon(results: dict[str, Any], names: dict[str, str]) -> Figure:
     sizes = [row for row in results["sample_sizes"] if row["target"] == LAW_TARGET]
     conditions = list(_grouped(sizes, ["condition"]))
-    figure, grid = _figure(1, len(conditions))
+    figure, grid = grid_figure(1, len(conditions))
     for (panel, rows), axes in zip(conditions, grid.flat, strict=True):
         for index, (line, points) in enumerate(_grouped(rows, ["model", "style", "p"])):
             steps = [row["T"] for row in points]
-            _sizes(axes, steps, points, "n", _style(index, line["style"]) | {"label": _title(line, names)})
+            _sizes(axes, steps, points, "n", line_style(index, line["style"]) | {"label": _title(line, names)})
             if panel["condition"] == "same" and not index and points[0]["n"]:
                 axes.plot(steps, points[0]["n"] * steps[0] / np.array(steps), "k:", label="1/T from the first point")
         axes.set_xscale("log", base=2)
@@ -92,7 +97,7 @@ def _horizon(results: dict[str, Any], names: dict[str, str]) -> Figure:
             axes.set_yscale("log", base=2)
             axes.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
         axes.set(title=_title(panel, names), xlabel="Steps T", ylabel=f"n for all starts right in {LAW_TARGET:.0%}")
-    return _with_legend(figure)
+    return with_legend(figure)
 
 
 def _accuracy(axes: Axes, points: Sequence[Row], style: dict[str, Any]) -> None:
@@ -135,18 +140,18 @@ def _title(labels: Row, names: dict[str, str]) -> str:
     return ", ".join(f"{key} = {v:g}" if key in ("p", "T") else str(words.get(v, v)) for key, v in labels.items())
 
 
-def _style(index: int, dashes: str) -> dict[str, Any]:
+def line_style(index: int, dashes: str) -> dict[str, Any]:
     colour, marker = _COLOURS[index % len(_COLOURS)], _MARKERS[index % len(_MARKERS)]
     face = colour if dashes == "cot" else "white"
     return {"color": colour, "marker": marker, "markersize": 4.5, "markerfacecolor": face, "linestyle": _DASHES[dashes]}
 
 
-def _figure(down: int, across: int) -> tuple[Figure, Any]:
+def grid_figure(down: int, across: int) -> tuple[Figure, Any]:
     figure = Figure(figsize=(max(4.6 * across, 6), 3.1 * down + 0.7), layout="constrained")
     return figure, figure.subplots(down, across, squeeze=False)
 
 
-def _with_legend(figure: Figure) -> Figure:
+def with_legend(figure: Figure) -> Figure:
     handles: dict[str, Any] = {}
     for axes in figure.axes:
         axes.grid(alpha=0.3)

@@ -1,0 +1,1 @@
+"""One page, and its tables, from any runs."""
