@@ -30,7 +30,7 @@ def failure(capsys, *arguments):
     [
         ("evl", "Did you mean 'eval'"),
         (f"{SFT} --learnig_rate 1", "Did you mean '--learning_rate'"),
-        (f"{SFT} --push_to_hub", "does not publish"),
+        (f"{SFT} --hub_model_id a/b", "needs --push_to_hub"),
         (f"{SFT} --learning_rate nan", "--learning_rate"),
         (f"{SFT} --config sft-hop", "Did you mean 'sft-hops'"),
         ("generate --output_dir o", "--task is required"),

@@ -12,6 +12,7 @@ from markovtune.backends.attention import attention
 from markovtune.backends.chat import Chat
 from markovtune.backends.checkpoints import find_checkpoint
 from markovtune.backends.decoder import Decoder
+from markovtune.backends.folding import folded
 from markovtune.backends.local import LocalBackend
 from markovtune.backends.sampling import Generation, sample
 from markovtune.backends.types import Request
@@ -139,3 +140,16 @@ def test_an_adapter_loaded_for_inference_gives_pefts_own_logits(architecture, do
         found, expected = model(input_ids=ids.to(model.device)).logits.cpu(), adapted(input_ids=ids).logits
         with adapted.disable_adapter():
             assert (found - expected).norm() < 0.15 * (adapted(input_ids=ids).logits - expected).norm()
+
+
+def test_folding_keeps_an_update_that_is_smaller_than_bfloat16s_steps_and_gives_the_layers_back():
+    lora = LoraConfig(target_modules=["q_proj", "lm_head"], init_lora_weights=False, lora_alpha=1e-3)
+    model = get_peft_model(tiny.model("gemma", hidden_size=512, head_dim=64).bfloat16(), lora).get_base_model()
+    layer, before = model.lm_head, {name: weight.clone() for name, weight in model.state_dict().items()}
+    update = layer.get_delta_weight("default").detach()
+    assert ((layer.weight + update).bfloat16() == layer.weight).float().mean() > 0.9
+    with folded(model), torch.no_grad():
+        moved = model.lm_head(torch.eye(512).bfloat16()).T.float() - layer.weight
+    assert (moved * update).sum() / update.square().sum() == pytest.approx(1, abs=0.05)
+    assert model.lm_head is layer
+    torch.testing.assert_close(model.state_dict(), before, rtol=0, atol=0)

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 from markovtune.backends.weights import FAST_ARCHITECTURES, takes_fast_path
 from markovtune.train import tree_attention
-from markovtune.train.batches import tree_batch
+from markovtune.train.batches import target_logits, tree_batch
 from markovtune.train.packing import IGNORE, Tokens, pack
 from markovtune.train.schedule import Schedule
-from markovtune.train.trainer import tree_loss
+from markovtune.train.trainer import summed_loss
 
 
 def example(prompt, completion, problem=0):
@@ -84,14 +84,14 @@ def test_packed_loss_and_gradients_equal_those_of_examples_run_alone(architectur
         logits = model(input_ids=tokens[None]).logits[0, e.prompt - 1 : -1]
         plain += torch.nn.functional.cross_entropy(logits, tokens[e.prompt :], reduction="sum")
     packs = pack(groups, 80, share=True)
-    packed = tree_loss(model, tree_batch(packs), torch.float64)
+    packed = summed_loss(*target_logits(model, tree_batch(packs), torch.float64))
     assert len(packs) > 1 and sum(p.size for p in packs) < 0.5 * sum(len(e.ids) for g in groups for e in g)
     torch.testing.assert_close(packed.double(), plain, rtol=1e-6, atol=0)
     exact = gradients(plain)
     torch.testing.assert_close(gradients(packed), exact, rtol=1e-4, atol=1e-4)
     model.float()
     with torch.autocast("cpu", torch.bfloat16):  # which attends by other code
-        rounded = tree_loss(model, tree_batch(packs), torch.bfloat16)
+        rounded = summed_loss(*target_logits(model, tree_batch(packs), torch.bfloat16))
     assert (gradients(rounded) - exact).norm() < 0.08 * exact.norm()
 
 

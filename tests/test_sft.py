@@ -13,6 +13,7 @@ from markovtune.backends.chat import Chat
 from markovtune.backends.checkpoints import find_checkpoint
 from markovtune.backends.local import LocalBackend
 from markovtune.config import SftConfig
+from markovtune.train.compiling import repays_compiling
 from markovtune.train.data import load_data
 
 
@@ -70,6 +71,26 @@ def test_one_step_is_the_plain_gradient_however_it_is_split(
     trained = type(model).from_pretrained(tmp_path / "out").state_dict()
     for name, parameter in model.named_parameters():
         torch.testing.assert_close(trained[name], parameter - parameter.grad, rtol=1e-3, atol=2e-5)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("architecture", tiny.FAST)
+def test_a_compiled_run_trains_the_same_adapter(sft, tmp_path, architecture):
+    torch.compiler.reset()
+    graphs = torch._dynamo.utils.counters["stats"]
+    settings = {"max_steps": 3, "optim": "sgd", "learning_rate": 0.1, "warmup_steps": 0, "eval_problems": 1}
+    settings |= {"model_name_or_path": tiny.save(architecture, tmp_path / "base"), "max_completion_length": 4}
+    before = graphs["unique_graphs"]
+    assert not sft("eager", **settings)["compiled"] and graphs["unique_graphs"] == before
+    assert sft("compiled", torch_compile=True, **settings)["compiled"] and graphs["unique_graphs"] > before
+    eager, compiled = (load_file(tmp_path / name / "adapter_model.safetensors") for name in ("eager", "compiled"))
+    torch.testing.assert_close(compiled, eager, rtol=1e-3, atol=1e-5)
+
+
+def test_only_a_long_run_on_a_gpu_compiles_by_itself():
+    gpu, cpu = torch.device("cuda"), torch.device("cpu")
+    assert [repays_compiling(tokens, 1_500_000_000, gpu) for tokens in (1e7, 1e8)] == [False, True]
+    assert not repays_compiling(1e9, 1_500_000_000, cpu)
 
 
 def test_the_reloaded_adapter_has_the_reported_loss_on_unseen_problems(sft, hops_data, tmp_path):

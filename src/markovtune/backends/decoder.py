@@ -63,7 +63,7 @@ class Decoder:
         return done
 
     def _joiners(self) -> list[tuple[Generation, torch.Tensor]]:
-        """Waiting generations that fit in memory and in one pass, each with its known prefix. The shortest are first."""
+        """Waiting generations that fit in memory and in one pass, each with its known prefix, shortest first."""
         group: list[tuple[Generation, torch.Tensor]] = []
         longest, room, begun = max(map(_length, self.running), default=0), self._chunk, set()
         for generation in list(self.waiting)[: self.max_rows]:

@@ -6,11 +6,13 @@ import os
 import re
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import Any
 from urllib.parse import urlsplit
 
 import openai
+from openai.types import Completion
+from openai.types.chat import ChatCompletion
 
 from markovtune.backends.types import CallError, PromptTooLong, Reply, Request
 from markovtune.config import CallConfig
@@ -20,6 +22,7 @@ PROBE_SECONDS = 10
 QUIET_SECONDS = 15  # without a reply, before the server is asked whether it is alive
 MAX_FAILURES_IN_A_ROW = 10
 _EMPTY_TRIES = 3
+_CALLS_PER_POOL = 16  # a pool looks at each of its connections twice for each call
 
 # These servers apply their own top-k and penalties unless told not to. Hosted APIs refuse the fields.
 _UNFILTERED = {
@@ -53,7 +56,11 @@ class Endpoint:
         self._client = openai.AsyncOpenAI(
             base_url=self.url, api_key=self._key or "none", timeout=timeout, max_retries=self._config.max_retries
         )
-        async with self._client:
+        async with self._client, AsyncExitStack() as pools:
+            self._free: list[openai.AsyncOpenAI] = []
+            for _ in range(0, self._config.concurrency, _CALLS_PER_POOL):
+                pool = await pools.enter_async_context(openai.DefaultAsyncHttpxClient())
+                self._free += [self._client.with_options(http_client=pool)] * _CALLS_PER_POOL
             # A server that is still loading says nothing of its model, and neither the cache's key nor the sampling
             # settings would then be those of the next run.
             deadline = time.monotonic() + self._config.timeout
@@ -79,9 +86,10 @@ class Endpoint:
 
     async def complete(self, request: Request) -> Reply:
         async with self._slots:
+            client = self._free.pop()
             try:
                 for _ in range(_EMPTY_TRIES):
-                    if reply := _reply(await self._post(request)):
+                    if reply := _reply(await self._post(client, request)):
                         self._failures, self._heard = 0, time.monotonic()
                         return reply
                 cause = "its replies are empty"
@@ -91,12 +99,14 @@ class Endpoint:
                 ) from None
             except (openai.APIError, json.JSONDecodeError) as error:
                 cause = str(error)
+            finally:
+                self._free.append(client)
         self._failures += 1
         if self._failures >= MAX_FAILURES_IN_A_ROW:
             raise self._fatal(f"failed {self._failures} calls in a row. The last: {cause}")
         raise CallError(self._masked(cause))
 
-    async def _post(self, request: Request) -> Any:
+    async def _post(self, client: openai.AsyncOpenAI, request: Request) -> Any:
         while True:
             fields = {
                 "temperature": request.temperature,
@@ -107,15 +117,12 @@ class Endpoint:
                 fields["max_completion_tokens"] = request.max_tokens
             sent = {key: value for key, value in fields.items() if key not in self._refused}
             try:
+                body = {"model": self.name} | sent | self._extra
                 if isinstance(request.messages, str):
-                    return await self._client.completions.create(
-                        model=self.name, prompt=request.messages, stop=["\n"], extra_body=sent | self._extra
-                    )
-                return await self._client.chat.completions.create(
-                    model=self.name,
-                    messages=request.messages,  # type: ignore[arg-type]
-                    extra_body=sent | self._extra,
-                )
+                    body |= {"prompt": request.messages, "stop": ["\n"]}
+                    return await client.post("/completions", body=body, cast_to=Completion)
+                body |= {"messages": request.messages}
+                return await client.post("/chat/completions", body=body, cast_to=ChatCompletion)
             except openai.BadRequestError as error:
                 if _TOO_LONG.search(str(error)):
                     raise PromptTooLong(_share_that_fits(error.body, request)) from None

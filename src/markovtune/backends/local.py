@@ -11,8 +11,8 @@ from transformers import PreTrainedModel
 from markovtune.backends.allocator import reusing_memory
 from markovtune.backends.chat import Chat
 from markovtune.backends.checkpoints import Checkpoint
-from markovtune.backends.cpu_linear import prepack
 from markovtune.backends.decoder import Decoder
+from markovtune.backends.folding import fold
 from markovtune.backends.plain_decoder import PlainDecoder
 from markovtune.backends.sampling import Generation
 from markovtune.backends.types import PromptTooLong, Reply, Request
@@ -44,13 +44,10 @@ class LocalBackend:
         device = own_device()
         chat = load_chat(checkpoint)
         model = load_model(checkpoint, pick_dtype(dtype, device)).to(device)
-        if checkpoint.base:
-            model = _for_inference(model)
+        model = model.get_base_model() if checkpoint.base else model
+        fold(model)
         backend = cls(model, chat, checkpoint.tuning, max_rows)
         backend._held.enter_context(reusing_memory(device.type == "cpu"))
-        native = device.type == "cpu" and model.dtype == pick_dtype("auto", device) == torch.bfloat16
-        if native and takes_fast_path(model.config) and not _reads_base_weights(model):
-            prepack(model)
         return backend
 
     async def complete(self, request: Request) -> Reply:
@@ -105,24 +102,6 @@ class LocalBackend:
             while self._waiters:
                 if not (waiter := self._waiters.popitem()[1]).cancelled():
                     waiter.set_exception(error)
-
-
-def _for_inference(adapted: PreTrainedModel) -> PreTrainedModel:
-    """Merging is faster, but in bfloat16 it rounds a small update away, so there the adapter stays apart."""
-    if adapted.dtype == torch.float32:
-        return adapted.merge_and_unload()
-    for name, parameter in adapted.named_parameters():
-        if "lora_" in name:
-            parameter.data = parameter.data.to(torch.bfloat16)  # as autocast did in training
-    return adapted.get_base_model()
-
-
-def _reads_base_weights(model: PreTrainedModel) -> bool:
-    """DoRA and PEFT's other variants do, where plain LoRA only calls the layer that it wraps."""
-    adapters = getattr(model, "peft_config", {}).values()
-    return any(adapter.peft_type != "LORA" for adapter in adapters) or any(
-        getattr(module, "lora_variant", None) for module in model.modules()
-    )
 
 
 def _cache_bytes(model: PreTrainedModel) -> int:

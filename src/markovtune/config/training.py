@@ -15,7 +15,9 @@ class TrainConfig(RunConfig):
 
     free_on_resume = RunConfig.free_on_resume | {
         "gradient_checkpointing",
+        "hub_model_id",
         "logging_steps",
+        "push_to_hub",
         "report_to",
         "run_name",
         "save_total_limit",
@@ -51,7 +53,8 @@ class TrainConfig(RunConfig):
     save_total_limit: int = Field(2, gt=0, description="Checkpoints to keep.")
     report_to: list[str] = Field(["none"], description="Trackers, such as wandb.")
     run_name: str | None = Field(None, description="The run's name in the tracker.")
-    push_to_hub: bool = Field(False, description="Refused: markovtune does not publish yet.")
+    push_to_hub: bool = Field(False, description="Publish the result to a private repo, as `publish` does.")
+    hub_model_id: str | None = Field(None, description="That repo. By default the name of --output_dir.")
 
     max_completion_length: int = Field(512, gt=0, description="Longest reply to one call, where the model generates.")
     max_transitions: int | None = Field(None, gt=0, description="Longest chain there. [64]")
@@ -59,8 +62,8 @@ class TrainConfig(RunConfig):
 
     @model_validator(mode="after")
     def _trains(self) -> Self:
-        if self.push_to_hub:
-            raise ValueError("--push_to_hub is refused: markovtune does not publish yet. Upload the folder yourself.")
+        if self.hub_model_id and not self.push_to_hub:
+            raise ValueError("--hub_model_id needs --push_to_hub.")
         if self.max_steps == 0:
             raise ValueError("--max_steps 0 would train on nothing.")
         return self
@@ -70,7 +73,7 @@ class SftConfig(TrainConfig, RenderConfig):
     """Fine-tune a model on trajectories or demonstrations."""
 
     command = "sft"
-    free_on_resume = TrainConfig.free_on_resume | {"concurrency"}
+    free_on_resume = TrainConfig.free_on_resume | {"concurrency", "torch_compile"}
 
     dataset_name: str = Field(description="A trajectories.jsonl or demos.jsonl, or the folder that holds it.")
     validation_fraction: float = Field(0.02, ge=0, lt=1, description="Share of problems held out, 200 at most.")
@@ -84,6 +87,7 @@ class SftConfig(TrainConfig, RenderConfig):
     )
     per_device_train_batch_size: int = Field(2, gt=0, description="Packs per device in one forward pass.")
     gradient_accumulation_steps: int = Field(1, gt=0, description="Forward passes per step.")
+    torch_compile: bool | None = Field(None, description="Compile the model? By default, where the run repays it.")
 
     @model_validator(mode="after")
     def _one_length(self) -> Self:

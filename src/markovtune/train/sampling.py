@@ -2,15 +2,18 @@
 
 import math
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+import torch
 from accelerate.utils import gather_object
 from peft import PeftModel
 from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 from trl.models import unwrap_model_for_generation
 
 from markovtune.backends.chat import Chat
+from markovtune.backends.folding import folded
 from markovtune.backends.local import LocalBackend
 from markovtune.config import InferenceConfig, TrainConfig
 from markovtune.methods.catalog import plan, run_method
@@ -38,15 +41,13 @@ def sample(trainer: Guarded, chat: Chat, rows: int, work: Callable[[LocalBackend
         settings, training = model.generation_config, unwrapped.training
 
         async def run() -> T:
-            backend = LocalBackend(model, chat, trainer.tuning, rows)
-            try:
-                with trainer.accelerator.autocast():
-                    return await work(backend)
-            finally:
-                backend.close()
+            with closing(LocalBackend(model, chat, trainer.tuning, rows)) as backend, trainer.accelerator.autocast():
+                return await work(backend)
 
         try:
-            return wait(run())
+            # A GPU may have no room for the folded copy.
+            with folded(model) if trainer.args.use_cpu else nullcontext(), torch.compiler.set_stance("force_eager"):
+                return wait(run())
         finally:
             model.generation_config = settings
             unwrapped.train(training)

@@ -14,6 +14,7 @@ from markovtune.console import err
 from markovtune.data_gen.render import trajectory_file
 from markovtune.records import Tuning, UserError
 from markovtune.tasks.code.sandbox import require_sandbox
+from markovtune.train.compiling import repays_compiling
 from markovtune.train.data import load_data
 from markovtune.train.packing import pack
 from markovtune.train.sampling import TaskScore
@@ -82,6 +83,14 @@ def _prepare(config: SftConfig, checkpoint: Checkpoint, args: SFTConfig) -> tupl
         processing_class=chat.tokenizer,
     )
     trainer = build(make, config, checkpoint, args, config.lora_dropout)
+    if config.torch_compile is None:
+        size = results["training_tokens"] / args.world_size, trainer.model.num_parameters()
+        results["compiled"] = fast and not trainer.is_deepspeed_enabled and repays_compiling(*size, args.device)
+    else:
+        results["compiled"] = config.torch_compile
+    if results["compiled"]:
+        err.print("The first step compiles the model, which takes a few minutes. --torch_compile false skips that.")
+        trainer.compile()
     if scored:
         trainer.add_callback(TaskScore(trainer, chat, scored, config))
     return trainer, results

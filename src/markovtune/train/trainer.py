@@ -10,14 +10,13 @@ from torch.utils.data import Sampler
 from trl import SFTTrainer
 
 from markovtune.train.batches import Batch, plain_batch, target_logits, tree_batch
+from markovtune.train.compiling import compile_layers
 from markovtune.train.guarded import Guarded
 from markovtune.train.packing import IGNORE, Pack
 from markovtune.train.schedule import Schedule
 
 
-def tree_loss(model: torch.nn.Module, batch: Batch, dtype: torch.dtype) -> torch.Tensor:
-    """The summed loss of the targets."""
-    logits, targets = target_logits(model, batch, dtype)
+def summed_loss(logits: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
     return cross_entropy(logits.float(), targets, reduction="sum")
 
 
@@ -27,7 +26,7 @@ class PackTrainer(Guarded, SFTTrainer):
     loss_is_scaled_for_ga = True
 
     def __init__(self, schedule: Schedule, validation: list[Pack], fast: bool, **kwargs: Any) -> None:
-        self.schedule, self.fast = schedule, fast
+        self.schedule, self.fast, self._loss = schedule, fast, summed_loss
         packs = [*schedule.packs, *validation, Pack((), 0)]
         collate = tree_batch if fast else plain_batch
 
@@ -43,6 +42,10 @@ class PackTrainer(Guarded, SFTTrainer):
             **kwargs,
         )
 
+    def compile(self) -> None:
+        compile_layers(self.model)
+        self._loss = torch.compile(summed_loss, dynamic=True)
+
     def _get_train_sampler(self, train_dataset: Dataset | None = None) -> Sampler:
         return _EpochOrder(self.schedule, lambda: self.state.global_step // self.schedule.steps_per_epoch)
 
@@ -57,7 +60,8 @@ class PackTrainer(Guarded, SFTTrainer):
         targets = num_items_in_batch if self.model.training else self._targets_per_pass
         if self.fast:
             dtype = torch.bfloat16 if self.args.bf16 else torch.float32
-            loss = tree_loss(model, inputs, dtype) / targets * self.accelerator.num_processes  # ranks are averaged
+            loss = self._loss(*target_logits(model, inputs, dtype))
+            loss = loss / targets * self.accelerator.num_processes  # ranks are averaged
         else:
             loss = super().compute_loss(model, inputs, num_items_in_batch=targets)
         self.check_finite("loss", loss.item())

@@ -28,6 +28,7 @@ from markovtune.train.rl.vllm import VllmPolicy
 from markovtune.train.sampling import sample
 
 Seeded = tuple[Problem, int]
+_ROWS = 32
 
 
 class ChainTrainer(Guarded, GRPOTrainer):
@@ -97,10 +98,13 @@ class ChainTrainer(Guarded, GRPOTrainer):
             logits, targets = target_logits(model, self._batch, torch.bfloat16 if self.args.bf16 else torch.float32)
         if not len(targets):  # an idle rank still takes part in the backward pass
             return logits.sum().float().view(1, 1), logits.new_zeros((1, 1)), None
-        log_probabilities = (logits.float() / self.temperature).log_softmax(-1)
-        with torch.no_grad():
-            entropies = torch.special.entr(log_probabilities.exp()).sum(-1)
-        return log_probabilities.gather(1, targets[:, None]).T, entropies[None], None
+        # A few rows at a time stay in the cache, and nothing the size of all the logits is made twice.
+        chosen, entropies = [], []
+        for rows, own in zip(logits.split(_ROWS), targets.split(_ROWS), strict=True):
+            log_probabilities = (rows.float() / self.temperature).log_softmax(-1)
+            chosen.append(log_probabilities.gather(1, own[:, None]))
+            entropies.append(-log_probabilities.detach().exp().mul_(log_probabilities.detach()).nansum(-1))
+        return torch.cat(chosen).T, torch.cat(entropies)[None], None
 
     def _record(self, groups: Sequence[Sequence[Chain]]) -> None:
         chains = [chain for group in groups for chain in group]
