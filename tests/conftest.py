@@ -91,5 +91,5 @@ def compared(tmp_path_factory):
     with StandIn(respond) as server:
         for name, format in (("base", "cot"), ("tuned", "markov")):
             model = server.model.replace("stand-in", name)
-            markovtune.evaluate(models=[model], tasks=[task], format=format, output_dir=folder / name)
+            markovtune.evaluate(models=[model], tasks=[task], format=format, seed=len(name), output_dir=folder / name)
     return folder

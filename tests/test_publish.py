@@ -61,6 +61,9 @@ def test_a_published_adapter_is_fetched_into_an_empty_cache_and_answers_the_same
     for secret in (TOKEN, runs.name, str(runs.parent), "127.0.0.1", "secret-name"):
         assert not [name for name, data in repo.files.items() if secret.encode() in data]
 
+    stranger = hub.python(tmp_path / "other", "-m", "markovtune", "solve", "What?", "--model", "ann/tuned", token="")
+    assert "If it is private" in stranger.stderr
+
     solve, load = re.findall(r"```python\n(.*?)```", repo.files["README.md"].decode(), re.DOTALL)
     solve = solve.replace('model="ann/tuned"', f'model="ann/tuned", **{SHORT}')
     code = f"{solve}print(trace)\n{load}import torch\nprint(model(torch.tensor([[5, 6, 7]])).logits[0, -1].tolist())"

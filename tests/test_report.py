@@ -7,6 +7,7 @@ import shutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from servers import StandIn, completion, error
 
 import markovtune
 from markovtune import UserError
@@ -33,7 +34,18 @@ def test_separate_runs_on_the_same_problems_are_paired(written):
     assert float(pair["difference"]) == pytest.approx(20 / 120)
     assert (float(pair["ci95_low"]), float(pair["ci95_high"])) == pytest.approx(paired_interval(gains))
     assert [float(row["score"]) for row in table(written, "scores")] == pytest.approx([1 / 2, 2 / 3])
-    assert "| tuned | markov | 120 | +16.7 |" in (written / "report.md").read_text()
+    text = (written / "report.md").read_text()
+    assert "| tuned | markov | 120 | +16.7 |" in text and "differ in --seed: 4 in base, 5 in tuned." in text
+
+
+def test_a_row_that_a_second_run_repeats_is_shown_once_and_failed_tries_are_flagged(compared, sums, tmp_path):
+    shutil.copytree(compared / "base", tmp_path / "again")
+    with StandIn(lambda body: error(500) if "Say 3." in str(body) else completion("Answer: 4")) as server:
+        markovtune.evaluate(models=[server.model], tasks=[sums], max_retries=0, output_dir=tmp_path / "failing")
+    out = markovtune.report(compared, tmp_path, output_dir=tmp_path / "out").parent
+    rows = [(row["model"], row["n"], row["errors"]) for row in table(out, "scores")]
+    assert rows == [("base", "120", "0"), ("tuned", "120", "0"), ("stand-in", "19", "1")]
+    assert "1 failed with an error" in (out / "report.html").read_text()
 
 
 def test_names_stay_text_and_no_host_or_path_is_written(written, compared):
@@ -73,15 +85,17 @@ def test_a_new_report_replaces_the_last_and_logs_its_tables(written, compared, t
 
 def test_bad_input_is_named(compared, tmp_path):
     def refusal(*runs, **settings):
-        with pytest.raises(UserError) as error:
+        with pytest.raises(UserError) as refused:
             markovtune.report(*runs, output_dir=tmp_path / "out", **settings)
-        return str(error.value)
+        return str(refused.value)
 
     assert "no folder" in refusal(tmp_path / "none")
     assert "no run in" in refusal(tmp_path)
     assert "Did you mean 'tuned'" in refusal(compared, baseline="tune")
     shutil.copytree(compared / "base", tmp_path / "base", ignore=shutil.ignore_patterns("results.json"))
     assert "has finished" in refusal(tmp_path / "base")
+    (tmp_path / "base/results.json").write_text('{"rows": [{"model": "base"}]}')
+    assert "results.json lacks" in refusal(tmp_path / "base")
     (tmp_path / "out").mkdir()
     (tmp_path / "out/report.md").write_text("mine")
     assert "not from an earlier report" in refusal(compared)

@@ -55,10 +55,10 @@ def read_rows(path: Path) -> Iterator[tuple[str, Row]]:
             if len(line) > MAX_LINE_CHARS:
                 raise UserError(f"{where}: the line is longer than {MAX_LINE_CHARS:,} characters.")
             if line.strip():
-                row = parse_json(line, where)
-                if not isinstance(row, dict):
-                    raise UserError(f"{where}: expected one JSON object per line.")
-                yield where, row
+                if not line.lstrip().startswith("{"):
+                    hint = " A file that is one list must have a name that ends in .json." * line.startswith("[")
+                    raise UserError(f"{where}: expected one JSON object per line.{hint}")
+                yield where, parse_json(line, where)
 
 
 _adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)

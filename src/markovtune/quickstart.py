@@ -69,6 +69,7 @@ def closing_words(config: QuickstartConfig, program: str) -> str:
     words = [f'"{word}"' if index in (2, 4) else shlex.quote(word) for index, word in enumerate(solve)]
     return (
         f"The figures are in {folder / 'results.json'}, and the plot is {folder / 'eval' / 'score_by_depth.png'}.\n"
+        f"For a page with every chain, run: {shlex.join([program, 'report', str(folder)])}\n"
         "Both tuned models saw at most 4 hops. The task is synthetic, and code does the copying in a markov edit, so\n"
         "these scores say nothing about natural benchmarks. Try a question:\n\n" + " ".join(words)
     )

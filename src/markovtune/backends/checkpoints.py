@@ -50,8 +50,9 @@ class Checkpoint:
 def find_checkpoint(name: str) -> Checkpoint:
     local = Path(name).expanduser()
     shipped = {path.stem: path for path in RECIPES.glob("*.json")}
-    if (local.is_file() and local.suffix == ".json") or (name in shipped and not local.exists()):
+    if (local.is_file() and local.suffix.lower() == ".json") or (name in shipped and not local.exists()):
         file = local.absolute() if local.exists() else shipped[name]
+        read_json(file)  # Transformers would not say where a fault is
         return Checkpoint(str(file), file.parent, None, None, (file.parent / "tokenizer_config.json").exists(), True)
     if local.is_dir():
         name = str(local.resolve())
@@ -78,12 +79,16 @@ def model_file(name: str, file: str) -> Path | None:
     if Path(name).is_dir():
         return path if (path := Path(name, file)).exists() else None
     from huggingface_hub import hf_hub_download
-    from huggingface_hub.errors import EntryNotFoundError
+    from huggingface_hub.errors import EntryNotFoundError, RepositoryNotFoundError
 
     try:
         return Path(hf_hub_download(name, file))
     except EntryNotFoundError:  # not in the repository, or offline and not in the cache
         return None
+    except RepositoryNotFoundError:
+        raise UserError(
+            f"{name} is not a folder here, and the hub does not show it. If it is private or gated, `hf auth login`."
+        ) from None
     except (OSError, ValueError) as error:
         cause = str(error).strip().splitlines()[0]
         raise UserError(f"{name} is not a folder here, and the hub did not give it: {cause}") from None

@@ -80,7 +80,8 @@ def read_config(source: str) -> dict[str, Any]:
         raise UserError(f"{path} is over {MAX_CONFIG_BYTES:,} bytes, too large for a config.")
     try:
         # As text throughout: YAML's own typing would make `no` false and `010` eight. The fields know their types.
-        document = yaml.compose(path.read_bytes(), Loader=yaml.SafeLoader)
+        # A no-break space, which comes with text copied from a web page, is no space to YAML.
+        document = yaml.compose(path.read_bytes().replace("\xa0".encode(), b" "), Loader=yaml.SafeLoader)
     except (yaml.YAMLError, RecursionError) as error:
         raise UserError(f"{path} is not valid YAML: {error}") from None
     if document is None:
@@ -111,4 +112,6 @@ def _explain(cls: type[Config], fault: Mapping[str, Any]) -> str:
     name = key.upper() if key in cls.positionals else f"--{key}"
     if fault["type"] == "missing":
         return f"{name} is required. {cls.model_fields[key].description}"
+    if fault["input"] is None:
+        return f"{name} has no value. Give it one, or leave it out."
     return f"{name}: {fault['msg'].removeprefix('Value error, ')} (got {fault['input']!r})."

@@ -42,6 +42,6 @@ def _rows(path: Path) -> Iterator[tuple[Kind, str, Gold]]:
     for row in file_rows(path):
         kind = next((kind for kind in get_args(Kind) if kind == row.text("kind").lower()), None)
         if kind is None:
-            raise row.error(f"the kind must be one of {', '.join(get_args(Kind))}")
+            raise row.error(f"the kind must be one of {', '.join(get_args(Kind))}, and is {row.text('kind')[:40]!r}")
         blank = row["response"] is None or not str(row["response"]).strip()
         yield kind, "" if blank else row.text("response"), own.gold(row, "gold", kind)

@@ -15,8 +15,8 @@ class Fields:
     `note` is for a loader to say how this row falls short of the real benchmark. It is counted beside the score.
     """
 
-    def __init__(self, where: str, row: Mapping[str, Any]) -> None:
-        self.where, self.note = where, ""
+    def __init__(self, where: str, row: Mapping[str, Any], under_headings: bool = False) -> None:
+        self.where, self.note, self._under_headings = where, "", under_headings
         self._row = {key.strip().lower(): value for key, value in row.items() if key.strip()}
         if len(self._row) < sum(bool(key.strip()) for key in row):
             raise self.error("two columns have the same name")
@@ -29,7 +29,8 @@ class Fields:
 
     def __getitem__(self, column: str) -> Any:
         if column.strip().lower() not in self._row:
-            raise UserError(f"{self.where}: {unknown('column', column, self._row)}")
+            hint = " The headings must be the first row, with no title above them." * self._under_headings
+            raise UserError(f"{self.where}: {unknown('column', column, self._row)}{hint}")
         return self.get(column)
 
     def first(self, *columns: str) -> str:

@@ -1,6 +1,7 @@
 """Rows from a file or from the hub."""
 
 import csv
+import re
 from collections.abc import Callable
 from itertools import chain
 from pathlib import Path
@@ -10,6 +11,7 @@ from markovtune.records import UserError
 from markovtune.tasks.rows import MAX_TEXT_CHARS, Fields, Source
 
 _LOCAL_COPY = "Name a local copy as TASK:FILE."
+_NO_HEADINGS = re.compile(r"[,;\s]*|sep=.\s*")  # an empty row, or Excel's note of the separator
 
 
 def file_rows(path: Path) -> Source:
@@ -69,6 +71,8 @@ def _json_lines(path: Path) -> Source:
 def _json(path: Path) -> Source:
     with open_text(path) as file:
         text = file.read()
+    if not text.strip():
+        return
     if not text.lstrip().startswith("[") and text.strip().partition("\n")[0].rstrip().endswith("}"):
         yield from _json_lines(path)  # `Dataset.to_json` writes JSON Lines under this name
         return
@@ -82,7 +86,7 @@ def _csv(path: Path) -> Source:
     csv.field_size_limit(MAX_TEXT_CHARS)
     with open_text(path) as file:
         blank = 0
-        while (header := file.readline()) and not header.strip(",; \t\n"):
+        while (header := file.readline()) and _NO_HEADINGS.fullmatch(header):
             blank += 1
         reader = csv.reader(
             chain([header], file), delimiter=max(",;\t", key=header.count), strict=True, skipinitialspace=True
@@ -96,10 +100,10 @@ def _csv(path: Path) -> Source:
             for cells in reader:
                 if any(cell.strip() for cell in cells):
                     if any(cell.strip() for cell in cells[len(columns) :]):
-                        raise UserError(
-                            f"{path}:{line}: {len(cells)} cells under {len(columns)} headings. Is a quote missing?"
-                        )
-                    yield Fields(f"{path}:{line}", dict(zip(columns, cells + [""] * len(columns), strict=False)))
+                        hint = "Is a quote missing, or is there a title above the headings?"
+                        raise UserError(f"{path}:{line}: {len(cells)} cells under {len(columns)} headings. {hint}")
+                    row = dict(zip(columns, cells + [""] * len(columns), strict=False))
+                    yield Fields(f"{path}:{line}", row, under_headings=True)
                 line = blank + reader.line_num + 1
         except csv.Error as error:
             raise UserError(f"{path}:{line}: not valid CSV ({error}).") from None

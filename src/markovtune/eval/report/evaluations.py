@@ -39,13 +39,14 @@ def evaluation_section(comparison: Comparison) -> Section:
             for depth, score in row.get("by_depth", {}).items()
         ],
     }
+    remarks = [f"{row_name(**_who(row))}: {'; '.join(said)}." for row in rows if (said := _remarks(row))]
     return Section(
         f"Task: {comparison.task}",
         "n counts problems, and calls and tokens are means per try. Differences are paired on the problems that both "
         "scored. A problem is fixed if its score rose, and broken if it fell. No interval is corrected for multiple "
         "comparisons.",
         [table for table in tables if table.lines],
-        [f"{row_name(**_who(row))}: {'; '.join(said)}." for row in rows if (said := _remarks(row))],
+        [*comparison.notes, *remarks],
         pictures(result_figures(rows)),
         records,
     )
@@ -70,5 +71,5 @@ def _gain(pair: Row) -> dict[str, str]:
 
 
 def _remarks(row: Row) -> list[str]:
-    failed = [f"{row['errors']} tries failed and are in no score"] if row["errors"] else []
+    failed = [f"{row['errors']} failed with an error (in no score)"] if row["errors"] else []
     return [*failed, *remarks_on(row)]

@@ -1,8 +1,10 @@
 """The user's own problems: a question, an answer or a list of them, and perhaps a context."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+from decimal import Decimal
 
 from markovtune.config import TaskConfig
 from markovtune.records import Gold, Kind, Metric, Problem, Question, State, Tests
@@ -13,6 +15,7 @@ from markovtune.text import passages
 
 _METRICS: dict[Kind, Metric] = {"math": "math", "qa": "f1", "choice": "choice"}
 _FORMULA = re.compile(r"\\[a-z]{2}|^[-+*/^\d.,()\[\] ]*[/^,][-\d.() \]]+$")
+_DATE = re.compile(r"\d{1,4}/\d{1,2}/\d{1,4}")
 _LETTER = re.compile(r"\(?[A-Za-z]\)?")
 
 
@@ -47,7 +50,20 @@ def _kind(row: Fields, column: str) -> Kind:
         raise row.error(f"is {unclear[0]} a decimal or a list? Write a decimal with a point. For a list, set --kind")
     if all(map(_LETTER.fullmatch, answers)):
         return "choice"
-    return "math" if all(number(answer) is not None or _FORMULA.search(answer) for answer in answers) else "qa"
+    return "math" if all(map(_is_maths, answers)) else "qa"
+
+
+def _is_maths(answer: str) -> bool:
+    return number(_plain(answer)) is not None or bool(_FORMULA.search(answer) and not _DATE.fullmatch(answer))
+
+
+def _plain(answer: str) -> str:
+    """What a model would write for an answer that a spreadsheet or a word processor has styled."""
+    if re.fullmatch(r"-?\d{1,3}(\s\d{3})+(\.\d+)?", answer):
+        return "".join(answer.split())
+    if number(answer) is None and re.fullmatch(r"-?\d+(\.\d+)?[eE][-+]?\d\d?", answer):
+        return f"{Decimal(answer):f}"
+    return unicodedata.normalize("NFC", answer).replace("’", "'")
 
 
 def gold(row: Fields, column: str, kind: Kind) -> Gold:
@@ -55,7 +71,7 @@ def gold(row: Fields, column: str, kind: Kind) -> Gold:
         answers = _answers(row, column)
         if kind == "choice" and not all(map(_LETTER.fullmatch, answers)):
             raise row.error(f"the answer to a choice must be a letter, and is {answers[0][:40]!r}")
-        return Gold(_METRICS[kind], answers)
+        return Gold(_METRICS[kind], answers + tuple(plain for plain in map(_plain, answers) if plain not in answers))
     found = row[column]
     if not isinstance(found, dict) or not (found.get("asserts") or found.get("tests")):
         raise row.error(f"for code, {column!r} must be an object with `asserts` or `tests`")
