@@ -60,7 +60,7 @@ class Stage:
 
     @property
     def settings(self) -> list[dict[str, str]]:
-        idle = _TRAINERS[self.run.command].free_on_resume | {"push_to_hub"}
+        idle = _TRAINERS[self.run.command].free_on_resume
         lists = {key: v if isinstance(v, list) else [v] for key, v in self.run.config.items() if v is not None}
         shown = {
             key: " ".join(map(str, values))
