@@ -11,7 +11,7 @@ from collections import defaultdict
 from contextvars import ContextVar
 from functools import partial
 from itertools import product
-from statistics import fmean, stdev
+from statistics import fmean
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -52,14 +52,15 @@ def ours(settings: dict[str, Any]) -> Timing:
 @torch.inference_mode()
 def is_faithful(model: Any, calls: list[Call]) -> tuple[bool, str]:
     """Greedy tokens are the likeliest. The log probability of a sampled token is on average minus the entropy."""
-    gaps, temperature = [], calls[0].temperature
-    for call in random.Random(0).sample(calls, min(len(calls), 12)):
+    gaps, variance, temperature = [], 0.0, calls[0].temperature
+    for call in random.Random(0).sample(calls, min(len(calls), 32)):
         ids = torch.tensor([call.prompt + call.reply], device=model.device)
         logits = model(ids[:, :-1], logits_to_keep=len(call.reply)).logits[0]
         scores = (logits / (temperature or 1)).log_softmax(-1)
         expected = (scores.exp() * scores).sum(-1) if temperature else scores.amax(-1)
+        variance += float((scores.exp() * (scores - expected[:, None]).square()).sum())
         gaps += (expected - scores.gather(1, ids[0, len(call.prompt) :, None])[:, 0]).tolist()
-    allowed = 4 * stdev(gaps) / len(gaps) ** 0.5 if temperature else 0.03
+    allowed = 4 * variance**0.5 / len(gaps) if temperature else 0.03
     return abs(fmean(gaps)) <= allowed, f"{fmean(gaps):+.3f} (within {allowed:.3f})"
 
 

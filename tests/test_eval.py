@@ -42,6 +42,7 @@ def test_scores_costs_and_paired_differences(sums, tmp_path):
     direct, cot = results["rows"]
     assert (direct["score"], direct["no_answer"], direct["errors"], cot["score"]) == (0.5, 10, 0, 0.75)
     assert (cot["model"], cot["calls"], cot["prompt_tokens"], cot["completion_tokens"]) == (server.model, 1, 11, 3)
+    assert cot["longest_context"] == 14
     [pair] = results["differences"]
     assert pair["difference"] == 0.25 and pair["ci95"][0] > 0  # though the two scores' own intervals overlap
     assert direct["ci95"][1] > cot["ci95"][0]

@@ -50,7 +50,8 @@ def test_test_problems_share_no_facts_with_training_or_each_other():
 
 
 @pytest.mark.parametrize(
-    "settings", [{}, {"contraction": "rewrite"}, {"dag": True}, {"format": "cot"}, {"format": "direct"}]
+    "settings",
+    [{}, {"contraction": "rewrite"}, {"dag": True}, {"format": "cot"}, {"format": "direct"}, {"format": "history"}],
 )
 def test_a_model_that_writes_its_training_targets_gets_its_training_prompts_and_the_answer(hops_data, settings):
     config = RenderConfig(**settings)
@@ -60,6 +61,16 @@ def test_a_model_that_writes_its_training_targets_gets_its_training_prompts_and_
         trace = run(config.format, trajectory.problem.question, model)
         assert [request.messages for request in model.requests] == [example.prompt for example in examples]
         assert score(trace.answer, trajectory.problem.gold) == 1
+
+
+def test_the_history_control_writes_markovs_replies_and_sees_every_earlier_one(hops_data):
+    trajectory = max(read_trajectories(str(hops_data)), key=lambda found: found.problem.depth)
+    markov, history = (render(trajectory, RenderConfig(format=name)) for name in ("markov", "history"))
+    replies = [example.completion for example in markov]
+    assert len(replies) == 4 and [example.completion for example in history] == replies
+    turns = [turn["content"] for turn in history[-1].prompt]
+    assert turns[0] == markov[0].prompt[0]["content"] and turns[1::2] == replies[:-1]
+    assert turns[2::2] == [example.prompt[0]["content"].splitlines()[-1] for example in markov[1:]]
 
 
 @pytest.mark.parametrize(

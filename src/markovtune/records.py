@@ -12,9 +12,9 @@ FORMAT_VERSION = 1
 
 Kind = Literal["math", "qa", "choice", "code"]
 Metric = Literal["math", "f1", "hotpot_f1", "exact", "choice", "name", "code"]
-Format = Literal["markov", "aot", "cot", "direct"]
+Format = Literal["markov", "aot", "cot", "direct", "history"]
 Form = Literal["edit", "rewrite"]
-ServedFormat = Literal["markov", "markov_few_shot", "aot", "aot_rewrite", "cot", "direct"]
+ServedFormat = Literal["markov", "markov_few_shot", "aot", "aot_rewrite", "cot", "direct", "history"]
 
 
 class UserError(Exception):

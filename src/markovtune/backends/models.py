@@ -24,6 +24,7 @@ SERVED_FORMATS = {
     "aot_rewrite": Tuning("aot", "rewrite"),
     "cot": Tuning("cot"),
     "direct": Tuning("direct"),
+    "history": Tuning("history"),
 }
 _ENDPOINT = re.compile(r"(?P<name>.+?)@(?P<url>https?://[^#]+)(?:#(?P<format>.*))?")
 

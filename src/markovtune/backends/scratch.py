@@ -1,9 +1,12 @@
 """A model that starts from nothing but a config: random weights, and if it has no tokenizer, one token per byte."""
 
+from pathlib import Path
+
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
 from transformers import AutoConfig, PreTrainedConfig, PreTrainedTokenizerFast
 
 from markovtune.backends.checkpoints import Checkpoint
+from markovtune.jsonl import read_json
 from markovtune.records import UserError
 
 _SPECIAL = ("<s>", "</s>")
@@ -11,7 +14,10 @@ _SPECIAL = ("<s>", "</s>")
 
 def architecture(checkpoint: Checkpoint) -> PreTrainedConfig:
     try:
-        config = AutoConfig.from_pretrained((checkpoint.base or checkpoint).name)
+        if checkpoint.untrained:
+            config = AutoConfig.for_model(**read_json(Path(checkpoint.name)))
+        else:
+            config = AutoConfig.from_pretrained((checkpoint.base or checkpoint).name)
     except Exception as error:  # the checks of a config's fields share no base class
         raise UserError(f"{checkpoint.name} is not a model config that Transformers can use: {error}") from None
     if checkpoint.untrained and not checkpoint.has_tokenizer:

@@ -44,6 +44,8 @@ def token_counter(model: str | None) -> Callable[[Funnel], dict[str, Any]]:
         sample, formats = funnel.sample, {}
         scale = funnel.counts["records"] / max(len(sample), 1)
         for format in get_args(Format):
+            if format == "history":  # its prompts grow with the chain, and deep ones would take long to count
+                continue
             examples = [
                 example for record in sample for example in render(record, RenderConfig.resolve({"format": format}))
             ]

@@ -1,7 +1,7 @@
 """Keeping test problems out of training data."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -25,7 +25,7 @@ class Overlap:
         self.names: list[str] = []
         self.fingerprints: dict[str, str] = {}
         self._whole: dict[int, str] = {}
-        self._grams: defaultdict[int, list[tuple[str, Answers]]] = defaultdict(list)
+        self._grams: dict[int, tuple[tuple[str, Answers], ...]] = {}
         self._templates: set[int] = set()
 
     def add(self, spec: str, config: TaskConfig) -> None:
@@ -44,9 +44,10 @@ class Overlap:
         counts = Counter(gram for words in questions for gram in _grams(words))
         common = max(min(BOILERPLATE, len(questions)), 2)
         for words, answers in questions.items():
+            own = ((name, answers),)  # one object for all of a question's runs
             for gram in _grams(words):
                 if counts[gram] < common:
-                    self._grams[gram].append((name, answers))
+                    self._grams[gram] = self._grams[gram] + own if gram in self._grams else own
 
     def learn_templates(self, training: Iterable[Problem]) -> None:
         """A small test set shows a template only once or twice, and the training problems show it often.

@@ -11,7 +11,7 @@ from markovtune.data_gen.chats import conversation
 from markovtune.jsonl import Row, read_rows, to_record
 from markovtune.methods import prompts
 from markovtune.methods.notation import write_contraction, write_dag, write_step
-from markovtune.records import Completion, Conversation, Message, Trajectory, UserError, states
+from markovtune.records import Completion, Conversation, Message, State, Trajectory, UserError, states
 from markovtune.tasks.answers import stated, visible, write_answer
 from markovtune.tasks.rows import Fields
 
@@ -64,12 +64,14 @@ def render(record: Record | Completion, config: RenderConfig) -> list[Example]:
         return [Example(prompts.cot(question), _solution(record, 0))]
     if config.format == "aot":
         return list(_roles(record, config))
-    return [
-        Example(
-            prompts.markov(question.at(state)), write_step(question.at(state), step, config.contraction, config.dag)
-        )
-        for state, step in zip(states(question.state, trace.steps), trace.steps, strict=False)
-    ]
+    examples: list[Example] = []
+    earlier: list[tuple[State, str]] = []
+    for state, step in zip(states(question.state, trace.steps), trace.steps, strict=False):
+        asked = question.at(state)
+        prompt = prompts.history(asked, earlier) if config.format == "history" else prompts.markov(asked)
+        examples.append(Example(prompt, write_step(asked, step, config.contraction, config.dag)))
+        earlier.append((state, examples[-1].completion))
+    return examples
 
 
 def _roles(trajectory: Trajectory, config: RenderConfig) -> Iterator[Example]:

@@ -26,6 +26,7 @@ class Cell:
         self._depths: dict[str, int] = {}
         self._totals: Counter[str] = Counter()
         self._stops: Counter[str] = Counter()
+        self._longest_context = 0
         self._analyses = Analyses()
 
     def add(self, attempt: Attempt) -> None:
@@ -43,6 +44,8 @@ class Cell:
             prompt_too_long=int(any(call.too_long for call in trace.calls)),
             grader_limit=int(attempt.grader_limit),
         )
+        contexts = (call.prompt_tokens + call.completion_tokens for call in trace.calls)
+        self._longest_context = max([self._longest_context, *contexts])
         if (matched := exact_match(trace.answer, problem.gold)) is not None:
             self._totals.update(exact_match=int(matched))
         self._analyses.add(attempt)
@@ -66,6 +69,7 @@ class Cell:
             "errors": self.expected - tries,
             **{key: self._totals[key] / tries if tries else None for key in _MEANS},
             **{key: self._totals[key] for key in _COUNTS},
+            "longest_context": self._longest_context,
             "stops": dict(sorted(self._stops.items())),
             "repeats": self.repeats,
         }

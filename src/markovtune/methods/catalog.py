@@ -29,6 +29,7 @@ METHODS: dict[str, Method] = {
     "aot_no_decomposition": partial(aot, ablation="no_decomposition"),
     "aot_no_dag": partial(aot, ablation="no_dag"),
     "markov": markov,
+    "history": partial(markov, forgets=False),
 }
 CHAINS = ("aot", "aot_no_decomposition", "aot_no_dag", "markov")
 NEED_SAMPLING = frozenset({"cot_sc", "tot", "fot", "aflow"})

@@ -1,7 +1,6 @@
 """`markov`: one call per transition, which decomposes and then contracts or answers."""
 
 from dataclasses import replace
-from itertools import count
 
 from markovtune.methods import prompts
 from markovtune.methods.chain import Broken, run_chain
@@ -13,18 +12,22 @@ from markovtune.tasks.answers import stated, visible
 MAX_TRANSITIONS = 64
 
 
-async def markov(question: Question, model: Model, solver: Method | None = None) -> Solution:
-    """With a `solver`, the chain only simplifies: however it ends, the solver answers its last state."""
+async def markov(question: Question, model: Model, solver: Method | None = None, forgets: bool = True) -> Solution:
+    """With a `solver`, the chain only simplifies: however it ends, the solver answers its last state.
+
+    One that does not forget is the `history` control, whose calls see every earlier state and reply.
+    """
     tuning = model.tuned_for("markov")
     prompt = prompts.markov if tuning and not tuning.few_shot else prompts.markov_untuned
-    depths, replies = count(), []
+    earlier: list[tuple[State, str]] = []
 
     async def transition(state: State) -> Step:
-        call = await model.at(next(depths)).ask("transition", prompt(question.at(state)))
+        messages = prompt(question.at(state)) if forgets else prompts.history(question.at(state), earlier)
+        call = await model.at(len(earlier)).ask("transition", messages)
         if not call.finished:
             raise Broken(Stop.TOKEN_LIMIT, "the prompt does not fit" if call.too_long else "the reply was cut off")
         reply = visible(call.text)
-        replies.append(reply)
+        earlier.append((state, reply))
         dag = read_dag(reply)
         if contraction := read_contraction(reply, state):
             return Step(dag, contraction)
@@ -32,7 +35,7 @@ async def markov(question: Question, model: Model, solver: Method | None = None)
         return Step(dag, answer=answer, stop=None if answer else Stop.NO_CONTRACTION)
 
     trace = await run_chain(question.state, transition, model.config.max_transitions or MAX_TRANSITIONS)
-    solution = Solution("\n".join(replies), trace.answer)
+    solution = Solution("\n".join(reply for _, reply in earlier), trace.answer)
     if solver:
         visited = states(question.state, trace.steps)
         solution = await solver(question.at(visited[-1]), model.at(len(visited) - 1))

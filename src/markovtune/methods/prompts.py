@@ -4,6 +4,7 @@ Fixed text comes first, then the passages, then the question: what changes least
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from markovtune.methods import worked
 from markovtune.methods.diffs import as_edits
@@ -84,6 +85,14 @@ def cot(question: Question) -> list[Message]:
 
 def markov(question: Question) -> list[Message]:
     return _chat(_answering(MARKOV, question), show_state(question.state))
+
+
+def history(question: Question, earlier: Sequence[tuple[State, str]]) -> list[Message]:
+    """`markov`'s prompt after each earlier state and its reply. The passages stay in sight, so they stand once."""
+    first, *later = (*(state for state, _ in earlier), question.state)
+    *shown, last = show_state(first), *(show_state(replace(state, passages=())) for state in later)
+    turns = [(text, reply) for text, (_, reply) in zip(shown, earlier, strict=True)]
+    return _chat(_answering(MARKOV, question), last, turns)
 
 
 def markov_untuned(question: Question) -> list[Message]:

@@ -1,4 +1,4 @@
-"""One training run in its folder: claim it, resume from the last whole checkpoint, train, write the results, publish."""
+"""One training run in its folder: claim it, resume from the last whole checkpoint, train, and publish if asked."""
 
 import json
 from collections.abc import Callable, Mapping
