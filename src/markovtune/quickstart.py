@@ -22,8 +22,8 @@ DEPTHS = [2, 4, 8, 16]
 FORMATS = ("markov", "cot")
 
 # Measured costs, in units of the time that one token takes in the probe's forward pass.
-_COST_PER_TRAINING_TOKEN = 4.8
-_COST_PER_TEST_PROBLEM = 2400
+_COST_PER_TRAINING_TOKEN = 3.4
+_COST_PER_TEST_PROBLEM = 1700
 
 
 async def quickstart(config: QuickstartConfig) -> dict[str, Any]:
