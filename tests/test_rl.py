@@ -222,6 +222,7 @@ def test_bad_settings_are_refused_before_any_work(tiny_llama, tmp_path, settings
 def test_wandb_gets_the_metrics(half_taught, tmp_path, monkeypatch):
     import wandb
 
+    wandb.teardown()  # or it keeps the environment of an earlier test
     monkeypatch.setenv("WANDB_DIR", str(tmp_path))
     markovtune.rl(
         model_name_or_path=half_taught, output_dir=tmp_path / "out", **RL | {"eval_problems": 2}, report_to="wandb"

@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from transformers import AttentionInterface, AttentionMaskInterface, PreTrainedModel
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import sdpa_mask
@@ -64,13 +65,19 @@ def attention(
         weights = functional.dropout(scores.softmax(-1), dropout) if dropout else scores.softmax(-1)
         output = weights.view(*folded.shape[:2], -1) @ value.flatten(0, 1)
     elif tokens == 1:  # the queries that share keys stand in for tokens, so that no key is copied
-        output = functional.scaled_dot_product_attention(query[:, :, :, 0], key, value, mask[:, 0], dropout, scale=1.0)
+        output = _fused(query[:, :, :, 0], key, value, mask[:, 0], dropout)
     else:
         keys, values = key.repeat_interleave(group, 1), value.repeat_interleave(group, 1)
-        output = functional.scaled_dot_product_attention(
-            query.flatten(1, 2), keys, values, mask[:, 0], dropout, scale=1.0
-        )
+        output = _fused(query.flatten(1, 2), keys, values, mask[:, 0], dropout)
     return output.reshape(query.shape).movedim(3, 1)
+
+
+def _fused(
+    query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, mask: torch.Tensor, dropout: float
+) -> torch.Tensor:
+    # Not cuDNN's kernel, which is planned anew for each shape. Here nearly every pass has new ones.
+    with sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]):
+        return functional.scaled_dot_product_attention(query, key, value, mask, dropout, scale=1.0)
 
 
 def _layer(

@@ -12,9 +12,7 @@ from markovtune.backends.sampling import Generation, sample
 
 _HEADROOM = 48  # tokens that a row can grow by before the buffer is reshaped
 _WORTH_WAITING = 16  # shared tokens that are worth joining one step later
-_COPIES_PER_FORWARD = (
-    32  # a token's keys and values can be copied at least this often in the time it takes to make them
-)
+_COPIES_PER_FORWARD = 32  # storing this many tokens costs less than forwarding one
 
 
 class Decoder:

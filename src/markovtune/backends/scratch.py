@@ -15,7 +15,8 @@ _SPECIAL = ("<s>", "</s>")
 def architecture(checkpoint: Checkpoint) -> PreTrainedConfig:
     try:
         if checkpoint.untrained:
-            config = AutoConfig.for_model(**read_json(Path(checkpoint.name)))
+            settings = read_json(Path(checkpoint.name))
+            config = AutoConfig.for_model(settings.pop("model_type", "(no model_type is given)"), **settings)
         else:
             config = AutoConfig.from_pretrained((checkpoint.base or checkpoint).name)
     except Exception as error:  # the checks of a config's fields share no base class

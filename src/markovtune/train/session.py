@@ -1,4 +1,4 @@
-"""One training run in its folder: claim it, resume from the last whole checkpoint, train, and publish if asked."""
+"""One training run in its folder: claim it, resume from the last whole checkpoint, train, and write the results."""
 
 import json
 from collections.abc import Callable, Mapping
@@ -10,15 +10,14 @@ import torch
 from accelerate import PartialState
 from transformers import PrinterCallback, TrainingArguments
 
-from markovtune import hub
 from markovtune.backends.allocator import reusing_memory
-from markovtune.backends.checkpoints import find_checkpoint
-from markovtune.config import PublishConfig, TrainConfig
-from markovtune.console import err, printable
+from markovtune.config import TrainConfig
+from markovtune.console import err
 from markovtune.records import UserError
 from markovtune.runs import open_run, read_results, write_results
 from markovtune.train.guarded import Guarded
 from markovtune.train.monitor import Monitor
+from markovtune.train.pushing import published
 
 Results = dict[str, Any]
 
@@ -31,36 +30,11 @@ def train(
     to_lower: str,
 ) -> Results:
     """`inputs` fingerprints the data and weights. `to_lower` names the settings that save memory."""
-    if not (config.push_to_hub and PartialState().is_main_process):
-        return _train(config, args, inputs, prepare, to_lower)
-    start = find_checkpoint(config.model_name_or_path)
-    if config.use_peft and (start.base or start).is_local:
-        raise UserError(
-            "--push_to_hub would upload an adapter whose base is a local folder, which others cannot fetch. "
-            "Train without it, then use `markovtune publish` with --merge or --base_model."
-        )
-    repo = hub.check_repo(config.hub_model_id or Path(config.output_dir).resolve().name)
-    results = _train(config, args, inputs, prepare, to_lower)
-    try:
-        url = hub.publish(PublishConfig.resolve({"folder": config.output_dir, "repo": repo}))["url"]
-    except UserError as error:
-        raise UserError(
-            f"{error}\nThe model is saved in {config.output_dir}. The same command again uploads it."
-        ) from None
-    err.print(printable(f"Published to {url}."))
-    return results | {"url": url}
-
-
-def _train(
-    config: TrainConfig,
-    args: TrainingArguments,
-    inputs: Mapping[str, str],
-    prepare: Callable[[], tuple[Guarded, Results]],
-    to_lower: str,
-) -> Results:
     ranks, folder = PartialState(), Path(config.output_dir)
     with ExitStack() as stack:
         if ranks.is_main_process:
+            if config.push_to_hub:
+                stack.enter_context(published(config))
             # The number of ranks decides what a step holds, and ZeRO how a checkpoint is laid out.
             stage = args.deepspeed_plugin.zero_stage if args.deepspeed_plugin else None
             launch = {"the launch (number of ranks)": str(args.world_size), "the launch (ZeRO stage)": str(stage)}
