@@ -1,8 +1,7 @@
-"""`markovtune rl`: choose the problems, and train on the model's own chains."""
+"""`markovtune rl`: train on the model's own chains."""
 
 import math
 import random
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
@@ -15,15 +14,13 @@ from markovtune.backends.scratch import architecture
 from markovtune.backends.weights import load_chat, takes_fast_path
 from markovtune.config import RlConfig
 from markovtune.console import err
-from markovtune.data_gen.outcomes import state_key
-from markovtune.data_gen.overlap import refuse_test_split, test_sets
-from markovtune.jsonl import appending, read_records, to_json
-from markovtune.records import Attempt, Problem, Tuning, UserError
-from markovtune.runs import replacing
+from markovtune.data_gen.overlap import refuse_test_split
+from markovtune.records import Problem, Tuning, UserError
 from markovtune.seeds import derive_seed
-from markovtune.tasks.catalog import FAMILIES, Task, load_task
+from markovtune.tasks.catalog import Task, load_task
 from markovtune.tasks.code.sandbox import require_sandbox
-from markovtune.train.rl.rollouts import Chain
+from markovtune.train.rl.problems import split_problems
+from markovtune.train.rl.samples import Samples
 from markovtune.train.rl.trainer import ChainTrainer, Seeded
 from markovtune.train.sampling import TaskScore
 from markovtune.train.session import Results, train
@@ -67,7 +64,7 @@ def rl(config: RlConfig) -> Results:
 def _prepare(
     config: RlConfig, task: Task, checkpoint: Checkpoint, args: GRPOConfig, per_step: int
 ) -> tuple[ChainTrainer, Results]:
-    problems, held, left_out = _problems(task, config)
+    problems, held, left_out = split_problems(task, config)
     steps = math.ceil(config.num_train_epochs * len(problems) / per_step)
     args.max_steps = config.max_steps if config.max_steps > 0 else steps
     tuning, chat = _tuning(config, checkpoint, problems[0]), load_chat(checkpoint)
@@ -82,7 +79,7 @@ def _prepare(
         places = (divmod(place, len(problems)) for place in range(step * per_step, (step + 1) * per_step))
         return [(order(epoch)[at], derive_seed(config.seed, order(epoch)[at].id, epoch)) for epoch, at in places]
 
-    samples = _Samples(Path(config.output_dir, "traces.jsonl"), tuning, task.name, args.should_save)
+    samples = Samples(Path(config.output_dir, "traces.jsonl"), tuning, task.name, args.should_save)
     make = partial(
         ChainTrainer,
         config,
@@ -103,25 +100,6 @@ def _prepare(
     return trainer, {"format": tuning.format, "steps": args.max_steps, "groups_per_step": per_step} | counts
 
 
-def _problems(task: Task, config: RlConfig) -> tuple[list[Problem], list[Problem], int]:
-    """Those to train on, those held out for the task score, and how many are duplicates or overlap a test set."""
-    overlap = test_sets(task, config.task, config.decontaminate or (), config)
-    clean = {
-        state_key(problem.question.state): problem
-        for problem in task.problems()
-        if not overlap.find(problem.question.state, problem.gold.answers)
-    }
-    if not clean:
-        raise UserError(f"Every problem overlaps a test set ({', '.join(overlap.names)}).")
-    problems = sorted(clean.values(), key=lambda problem: derive_seed(config.seed, problem.id))
-    count = min(config.eval_problems, len(problems) // 10)
-    if task.name in FAMILIES and not task.is_own and config.eval_problems and config.split == "train":
-        depths = sorted({problem.depth for problem in problems if problem.depth})
-        validation = config.model_copy(update={"split": "validation", "limit": config.eval_problems, "depths": depths})
-        return problems, list(load_task(config.task, validation).problems()), task.size - len(clean)
-    return problems[count:], problems[:count], task.size - len(clean)
-
-
 def _tuning(config: RlConfig, checkpoint: Checkpoint, problem: Problem) -> Tuning:
     """A model that SFT has not taught the format keeps the worked examples that it was trained with."""
     before = checkpoint.tuning
@@ -129,25 +107,3 @@ def _tuning(config: RlConfig, checkpoint: Checkpoint, problem: Problem) -> Tunin
     if before and before.format == format:
         return replace(before, kind=problem.question.kind)
     return Tuning(format, "rewrite", kind=problem.question.kind, few_shot=format == "markov")
-
-
-class _Samples:
-    """The best and the worst chain of each step's first group, for `markovtune show`. `repeat` is the step."""
-
-    def __init__(self, path: Path, tuning: Tuning, task: str, writes: bool) -> None:
-        self.path, self.method, self.task, self.writes, self.started = path, tuning.format, task, writes, False
-
-    def keep(self, step: int, problem: Problem, group: Sequence[Chain]) -> None:
-        if not self.writes:
-            return
-        if not self.started:  # a resumed run makes the steps after its checkpoint again
-            self.started = True
-            with appending(self.path), replacing(self.path) as file:
-                file.writelines(f"{to_json(old)}\n" for old in read_records(Attempt, self.path) if old.repeat < step)
-        ranked = sorted(group, key=lambda chain: -chain.reward)
-        with appending(self.path) as append:
-            for chain in (ranked[0], ranked[-1]) if ranked[0].advantage else ranked[:1]:
-                score = chain.terms["answer"]
-                append(
-                    Attempt(f"step {step}", self.method, self.task, problem.without_tests(), chain.trace, score, step)
-                )
