@@ -62,6 +62,23 @@ def test_rows_that_join_leave_and_share_prefixes_decode_as_they_would_alone(arch
     assert sum(ids.numel() for ids in forwarded) < sum(map(len, prompts))
 
 
+def test_chains_keep_their_prefixes_when_memory_holds_only_some_of_them():
+    model, rng, forwarded = tiny.model("llama").eval(), random.Random(0), []
+    model.register_forward_pre_hook(lambda _, args, kwargs: forwarded.append(kwargs["input_ids"]), with_kwargs=True)
+    decoder = Decoder(model, max_rows=64, memory_bytes=1 << 20)  # about 1,400 tokens of prefixes
+
+    def call(prompt, more):
+        decoder.add(Generation(prompt + rng.choices(range(tiny.VOCABULARY), k=more), 2, 0.0, rng, lambda _: False))
+
+    for _ in range(20):
+        call([], 200)
+    while decoder.waiting or decoder.running:
+        for generation in decoder.step():
+            if len(generation.prompt) < 280:
+                call(generation.prompt, 20)
+    assert 20 * 280 <= sum(ids.numel() for ids in forwarded) < 1.5 * 20 * 280  # afresh, each chain would take 1,200
+
+
 @pytest.mark.parametrize("architecture", ["llama", *tiny.PLAIN])
 def test_the_checkpoints_sampling_settings_never_apply(architecture):
     model, chat = tiny.model(architecture).eval(), Chat(tiny.tokenizer())

@@ -32,8 +32,15 @@ class Decoder:
             (config.num_hidden_layers, 2, 0, heads, 0, width), dtype=model.dtype, device=model.device
         )
         tokens = memory_bytes // (config.num_hidden_layers * 2 * heads * width * model.dtype.itemsize)
-        self._capacity = tokens * 2 // 5  # it exists twice while it is reshaped
-        self._prefixes = Prefixes(min(tokens // 5, 512 * max_rows), self._buffer.sum(2))
+        self._capacity = tokens // 3  # the buffer exists twice while it is reshaped, and the prefixes take as much
+        self._prefixes = Prefixes(self._capacity, self._buffer.sum(2))
+
+    def add(self, generation: Generation) -> None:
+        """A chain's next call goes first. Behind all the others, it would find its prefix pushed out."""
+        if 2 * self._unknown(generation) < len(generation.prompt):
+            self.waiting.appendleft(generation)
+        else:
+            self.waiting.append(generation)
 
     @torch.inference_mode()
     def step(self) -> list[Generation]:
@@ -51,14 +58,21 @@ class Decoder:
                 known += self._chunk
             pieces.append(Piece(generation.prompt[known:], known))
         sample(self._forward(0, pieces), rows)
-        for row, (generation, prefix) in enumerate(joiners, first):
-            length = len(generation.prompt)
-            if length - prefix.shape[3] > min(_WORTH_WAITING, length // _COPIES_PER_FORWARD):
-                self._prefixes.add(tuple(generation.prompt), self._buffer[:, :, row, :, :length])
         done = [generation for generation in rows if generation.done]
+        for row, generation in enumerate(rows):
+            if row >= first or generation.done:  # for its fellow samples now, and for its chain's next call later
+                self._remember(row)
         for generation in reversed(done):
             self._release(self.running.index(generation))
         return done
+
+    def _unknown(self, generation: Generation) -> int:
+        return len(generation.prompt) - self._prefixes.longest(tuple(generation.prompt)).shape[3]
+
+    def _remember(self, row: int) -> None:
+        prompt = self.running[row].prompt
+        if self._unknown(self.running[row]) > min(_WORTH_WAITING, len(prompt) // _COPIES_PER_FORWARD):
+            self._prefixes.add(tuple(prompt), self._buffer[:, :, row, :, : len(prompt)])
 
     def _joiners(self) -> list[tuple[Generation, torch.Tensor]]:
         """Waiting generations that fit in memory and in one pass, each with its known prefix, shortest first."""

@@ -64,7 +64,7 @@ class LocalBackend:
             ends, read = self._ends_line, self._chat.line
         generation = Generation(prompt, max_tokens, request.temperature, random.Random(request.seed), ends)
         waiter = self._waiters[generation] = asyncio.get_running_loop().create_future()
-        self._decoder.waiting.append(generation)
+        self._decoder.add(generation)
         if self._worker is None or self._worker.done():
             self._worker = asyncio.create_task(self._work())
         await waiter

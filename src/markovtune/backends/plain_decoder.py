@@ -18,6 +18,9 @@ class PlainDecoder:
         self.running: list[Generation] = []
         model.generation_config = GenerationConfig()  # or the checkpoint's top-k and penalties would apply
 
+    def add(self, generation: Generation) -> None:
+        self.waiting.append(generation)
+
     def step(self) -> list[Generation]:
         batch = self.running = [self.waiting.popleft()]
         while self.waiting and self._fits([*batch, self.waiting[0]]):

@@ -31,12 +31,16 @@ class Prefixes:
         return states[:, :, :, :length]
 
     def add(self, prompt: Prompt, states: torch.Tensor) -> None:
-        if prompt in self._stored:
-            return
+        """`prompt` is not known yet. One that it continues is no longer needed."""
+        place = bisect_left(self._sorted, prompt)
+        if place and prompt[: len(before := self._sorted[place - 1])] == before:
+            self._drop(before)
         self._stored[prompt] = states.clone()
         insort(self._sorted, prompt)
         self._room -= len(prompt)
         while self._room < 0:
-            oldest = next(iter(self._stored))
-            del self._stored[oldest], self._sorted[bisect_left(self._sorted, oldest)]
-            self._room += len(oldest)
+            self._drop(next(iter(self._stored)))
+
+    def _drop(self, prompt: Prompt) -> None:
+        del self._stored[prompt], self._sorted[bisect_left(self._sorted, prompt)]
+        self._room += len(prompt)
