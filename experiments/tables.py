@@ -1,0 +1,65 @@
+"""Print the depth experiment's tables, as they stand in docs/results.md."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from markovtune.eval.statistics import paired_interval
+
+FIGURES = Path(__file__).parent.parent / "docs/figures/depth.jsonl"
+_TRAINING = {"training_tokens": "Training tokens", "target_tokens": "Targets", "problems_seen": "Problems seen"}
+
+
+def read_figures() -> list[dict[str, Any]]:
+    """One record for each family, arm and seed. `right` has a digit for each problem, in the order of the ids."""
+    return [json.loads(line) for line in FIGURES.read_text(encoding="utf-8").splitlines()] if FIGURES.exists() else []
+
+
+def table(header: list[str], rows: Iterable[list[str]]) -> None:
+    print("", *(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows)), sep="\n")
+
+
+def against(arm: dict[str, Any], markov: dict[str, Any]) -> str:
+    """At the greatest depth that both reached."""
+    depth = max(arm["depths"].keys() & markov["depths"].keys(), key=int)
+    pairs = zip(arm["depths"][depth]["right"], markov["depths"][depth]["right"], strict=True)
+    gaps = [int(own) - int(other) for own, other in pairs]
+    low, high = paired_interval(gaps)
+    return f"{100 * fmean(gaps):+.0f} ({100 * low:+.0f} to {100 * high:+.0f}) at {depth}".replace("-", "−")
+
+
+def scores(arm: dict[str, Any], depths: list[str], markov: dict[str, Any] | None) -> list[str]:
+    shares = [f"{fmean(map(int, arm['depths'][d]['right'])):.0%}" if d in arm["depths"] else "" for d in depths]
+    trained = [f"{arm['training'][key]:,}" if arm["training"] else "" for key in _TRAINING]
+    return [_name(arm), *shares, against(arm, markov) if markov and markov is not arm else "", *trained]
+
+
+def costs(arm: dict[str, Any]) -> list[str]:
+    depth, cell = list(arm["depths"].items())[-1]
+    means = (f"{cell[key]:,.0f}" for key in ("prompt_tokens", "completion_tokens", "mean_context", "longest_context"))
+    faults = sum((Counter(each["faults"]) for each in arm["depths"].values()), Counter[str]())
+    return [_name(arm), depth, *means, ", ".join(f"{cause} {count}" for cause, count in faults.most_common(3))]
+
+
+def _name(arm: dict[str, Any]) -> str:
+    return f"`{arm['arm']}`" + (f", seed {arm['seed']}" if arm["seed"] else "")
+
+
+def main() -> None:
+    figures = read_figures()
+    for family in dict.fromkeys(arm["family"] for arm in figures):
+        arms = [arm for arm in figures if arm["family"] == family]
+        arms.sort(key=lambda arm: (arm["arm"] != "markov", not arm["training"], arm["arm"], arm["seed"]))
+        markov = arms[0] if arms[0]["arm"] == "markov" else None
+        depths = sorted({depth for arm in arms for depth in arm["depths"]}, key=int)
+        header = [f"`{family}`", f"Depth {depths[0]}", *depths[1:], "Points over `markov`, paired"]
+        table([*header, *_TRAINING.values()], (scores(arm, depths, markov) for arm in arms))
+        header = [f"`{family}`", "At depth", "Prompt tokens", "Completion tokens", "Mean context", "Longest"]
+        table([*header, "First faults of failed chains, at all depths"], map(costs, arms))
+
+
+if __name__ == "__main__":
+    main()
