@@ -1,6 +1,8 @@
 """Cutting text into sentences and passages."""
 
 import re
+from bisect import bisect_left
+from collections.abc import Sequence
 
 from markovtune.records import Passage
 
@@ -30,3 +32,9 @@ def passages(context: str) -> tuple[Passage, ...]:
             else:
                 texts.append(sentence)
     return tuple(Passage(number, text) for number, text in enumerate(texts, 1))
+
+
+def common_length(first: Sequence[object], second: Sequence[object]) -> int:
+    """How many words or tokens two sequences of one type begin with alike."""
+    lengths = range(1, min(len(first), len(second)) + 1)
+    return bisect_left(lengths, True, key=lambda length: first[:length] != second[:length])

@@ -4,12 +4,9 @@ from bisect import bisect_left, insort
 
 import torch
 
+from markovtune.text import common_length
+
 Prompt = tuple[int, ...]
-
-
-def _common_length(first: Prompt, second: Prompt) -> int:
-    lengths = range(1, min(len(first), len(second)) + 1)
-    return bisect_left(lengths, True, key=lambda length: first[:length] != second[:length])
 
 
 class Prefixes:
@@ -24,7 +21,7 @@ class Prefixes:
         """The keys and values of the longest known prefix of `prompt`. In sorted order, a neighbour has it."""
         place = bisect_left(self._sorted, prompt)
         neighbours = self._sorted[max(place - 1, 0) : place + 1]
-        length, best = max(((_common_length(prompt, other), other) for other in neighbours), default=(0, ()))
+        length, best = max(((common_length(prompt, other), other) for other in neighbours), default=(0, ()))
         if not length:
             return self._empty
         states = self._stored[best] = self._stored.pop(best)

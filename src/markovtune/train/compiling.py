@@ -4,11 +4,11 @@ import torch
 from transformers import GradientCheckpointingLayer
 
 # Training tokens of one rank times the model's parameters. docs/performance.md has where these come from.
-_WORTH_COMPILING = {"cuda": 4e16}
+_WORTH_COMPILING = 4e16
 
 
 def repays_compiling(tokens: float, parameters: int, device: torch.device) -> bool:
-    return tokens * parameters >= _WORTH_COMPILING.get(device.type, float("inf"))
+    return device.type == "cuda" and tokens * parameters >= _WORTH_COMPILING
 
 
 def compile_layers(model: torch.nn.Module) -> None:

@@ -3,6 +3,8 @@
 import re
 from difflib import SequenceMatcher
 
+from markovtune.text import common_length
+
 _WORD = re.compile(r"\s*\S+|\s+")
 
 Piece = tuple[str, str, str]  # text that stays, then text that goes, and what comes in its place
@@ -12,8 +14,8 @@ def changes(before: str, after: str) -> list[Piece]:
     """It is the same for an edit and a rewrite. Leaving out either's part of each piece gives the other question."""
     old, new = _WORD.findall(before), _WORD.findall(after)
     # Most of a question stays, and matching only the middle is many times quicker.
-    head = _shared(old, new)
-    tail = _shared(old[head:][::-1], new[head:][::-1])
+    head = common_length(old, new)
+    tail = common_length(old[head:][::-1], new[head:][::-1])
     same, end = "".join(old[:head]), "".join(old[len(old) - tail :])
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]
     pieces = []
@@ -24,8 +26,3 @@ def changes(before: str, after: str) -> list[Piece]:
             pieces.append((same, "".join(old[i:j]), "".join(new[k:m])))
             same = ""
     return [*pieces, (same + end, "", "")]
-
-
-def _shared(old: list[str], new: list[str]) -> int:
-    """How many words the two begin with."""
-    return next((at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
