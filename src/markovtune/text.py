@@ -1,4 +1,4 @@
-"""Cutting text into sentences and passages."""
+"""Cutting text into sentences and passages, and comparing how two texts begin."""
 
 import re
 from bisect import bisect_left
