@@ -45,7 +45,7 @@ def test_scores_costs_and_paired_differences(sums, tmp_path):
     assert cot["longest_context"] == 14
     [pair] = results["differences"]
     assert pair["difference"] == 0.25 and pair["ci95"][0] > 0  # though the two scores' own intervals overlap
-    assert direct["ci95"][1] > cot["ci95"][0]
+    assert direct["ci95"][1] > cot["ci95"][0] and (pair["fixed"], pair["broken"]) == (5, 0)
 
 
 def test_a_failure_is_no_score_and_is_retried_without_paying_again(sums, tmp_path, capsys):
@@ -164,6 +164,13 @@ def test_aflow_searches_on_other_problems_and_freezes_the_best_workflow(sums, tm
     assert (row["score"], row["calls"]) == (1, 3) and "CAREFUL" in row["search"]["workflow"]
     assert [tried["score"] for tried in row["search"]["tried"]] == [0, 0, 1]
     assert (row["search"]["problems"], row["search"]["calls"], row["search"]["unusable_proposals"]) == (5, 28, 1)
+
+
+@pytest.mark.parametrize("name", ["math", "hops"])
+def test_aflow_does_not_take_an_own_file_for_the_task_of_its_name(name, sums, tmp_path):
+    own = sums.rename(tmp_path / f"{name}.jsonl")
+    with pytest.raises(UserError, match="Name them with --aflow_tasks"):
+        markovtune.evaluate(models="unused", tasks=own, methods="aflow", output_dir=tmp_path / "out")
 
 
 BENCHMARK_FILES = {

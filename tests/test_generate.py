@@ -13,7 +13,7 @@ from test_teacher import ASKED, GOOD, role
 import markovtune
 from markovtune import UserError
 from markovtune.cli import main
-from markovtune.data_gen.render import read_trajectories
+from markovtune.data_gen.stored import read_trajectories
 from markovtune.records import states
 
 CHAT = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello."}]

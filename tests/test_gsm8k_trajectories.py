@@ -13,7 +13,8 @@ from markovtune.config import RenderConfig
 from markovtune.data_gen.oracles.gsm8k.marks import calculate, operations, solves
 from markovtune.data_gen.oracles.gsm8k.oracle import MAX_GROWTH, oracle
 from markovtune.data_gen.rejected import Rejected
-from markovtune.data_gen.render import read_trajectories, render
+from markovtune.data_gen.render import render
+from markovtune.data_gen.stored import read_trajectories
 from markovtune.methods.chain import run_chain
 from markovtune.records import Gold, Problem, Question, State, Tuning, states
 

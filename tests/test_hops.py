@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from markovtune.config import RenderConfig
 from markovtune.data_gen.oracles.hops import transition
-from markovtune.data_gen.render import read_trajectories, render
+from markovtune.data_gen.render import render
+from markovtune.data_gen.stored import read_trajectories
 from markovtune.methods.chain import run_chain
 from markovtune.records import Gold, Tuning, states
 from markovtune.tasks.families import hops

@@ -11,8 +11,8 @@ from servers import StandIn, completion, error
 
 import markovtune
 from markovtune import UserError
+from markovtune.eval.names import labels
 from markovtune.eval.report.changes import changes
-from markovtune.eval.report.names import labels
 from markovtune.eval.statistics import paired_interval
 
 

@@ -18,14 +18,13 @@ def row_name(model: str, method: str) -> str:
 
 
 def paired(differences: Iterable[Row], first: Row, second: Row) -> Row | None:
-    """The row `second` less the row `first`, whichever way round the run stored their difference."""
+    """The `difference` and `ci95` of the row `second` less the row `first`, whichever way round they were stored."""
     wanted = [{key: row[key] for key in ("model", "method")} for row in (first, second)]
     for pair in (pair for pair in differences if pair["task"] == first["task"]):
         if [pair["first"], pair["second"]] == wanted:
             return pair
         if [pair["second"], pair["first"]] == wanted:
-            turned = {"difference": 0 - pair["difference"], "ci95": [-end for end in reversed(pair["ci95"])]}
-            return pair | turned | {"first": wanted[0], "second": wanted[1]}
+            return {"difference": 0 - pair["difference"], "ci95": [-end for end in reversed(pair["ci95"])]}
     return None
 
 

@@ -1,6 +1,6 @@
 """The vocabulary that every stage shares, and that is stored on disk."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Annotated, Literal
@@ -205,6 +205,14 @@ class Call:
     finished: bool = True
     too_long: bool = False
     depth: int = 0
+
+
+def cost(calls: Sequence[Call]) -> dict[str, int]:
+    return {
+        "calls": len(calls),
+        "prompt_tokens": sum(call.prompt_tokens for call in calls),
+        "completion_tokens": sum(call.completion_tokens for call in calls),
+    }
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from transformers import PreTrainedTokenizerBase
+from transformers import GenerationConfig, PreTrainedTokenizerBase
 
 from markovtune.records import Message, UserError
 
@@ -42,6 +42,12 @@ class Chat:
             ids if raw and text.endswith("\n") else [*ids, self.end_of_turn]
             for ids, text, raw in zip(self._encode(texts), texts, plain, strict=True)
         ]
+
+    def stops(self, settings: GenerationConfig) -> list[int]:
+        """The tokens that end a reply. A base model's own settings may not list the one that training ends it with."""
+        own = settings.eos_token_id
+        tokens = [self.end_of_turn, *(own if isinstance(own, list) else [own]), self.tokenizer.eos_token_id]
+        return [token for token in dict.fromkeys(tokens) if token is not None]
 
     def ends_line(self, token: int) -> bool:
         if token not in self._ends_line:

@@ -26,8 +26,7 @@ class LocalBackend:
     def __init__(self, model: PreTrainedModel, chat: Chat, tuning: Tuning | None, max_rows: int) -> None:
         self.tuning, self.dtype, self._chat = tuning, model.dtype, chat
         self._context = context_length(model.config)
-        stops = model.generation_config.eos_token_id
-        self._stops = {chat.end_of_turn, chat.tokenizer.eos_token_id, *(stops if isinstance(stops, list) else [stops])}
+        self._stops = set(chat.stops(model.generation_config))
         self._decoder: Decoder | PlainDecoder
         if takes_fast_path(model.config):
             self._decoder = Decoder(model.eval(), max_rows, _cache_bytes(model))

@@ -58,19 +58,12 @@ def _show(config: ShowConfig) -> None:
 
 
 def _export(config: ExportConfig) -> None:
-    from markovtune.data_gen.render import read_trajectories, render
+    from markovtune.data_gen.render import render
+    from markovtune.data_gen.stored import read_trajectories
 
     for trajectory in read_trajectories(config.file):
         for example in render(trajectory, config):
-            completion = [{"role": "assistant", "content": example.completion}]
-            print(
-                json.dumps(
-                    {
-                        "prompt": example.prompt,
-                        "completion": example.completion if isinstance(example.prompt, str) else completion,
-                    }
-                )
-            )
+            print(json.dumps(example.row()))
 
 
 def _sft(config: SftConfig) -> None:

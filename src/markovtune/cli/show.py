@@ -8,7 +8,7 @@ from rich.text import Text
 
 from markovtune.config import ShowConfig
 from markovtune.console import out, printable
-from markovtune.data_gen.render import to_training_record, trajectory_file
+from markovtune.data_gen.stored import to_training_record, trajectory_file
 from markovtune.jsonl import read_rows, to_record
 from markovtune.methods.notation import write_contraction, write_dag
 from markovtune.records import Attempt, Completion, Conversation, Rejection, State, Step, Stop, Trace, UserError, states

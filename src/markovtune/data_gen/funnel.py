@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from itertools import pairwise
 from typing import Any
 
-from markovtune.records import Call, Conversation, Filter, Rejection, Trajectory, states
+from markovtune.records import Conversation, Filter, Rejection, Trajectory, cost, states
 
 SAMPLE = 500  # records from which the token counts are scaled up
 _OF_PROBLEMS = (Filter.DUPLICATE_PROBLEM, Filter.TEST_OVERLAP, Filter.NO_ORACLE, Filter.NO_MAJORITY)
@@ -36,7 +36,7 @@ class Funnel:
             return
         self.counts["problems"] += first
         self.counts["model_labelled"] += record.model_labelled
-        self._pay(record.trace.calls)
+        self.counts.update(cost(record.trace.calls))
         sizes = [state.size for state in states(record.problem.question.state, record.trace.steps)]
         self._lengths[len(sizes)] += 1
         for step, (before, size) in enumerate(pairwise([sizes[0], *sizes])):
@@ -45,7 +45,7 @@ class Funnel:
 
     def reject(self, rejection: Rejection) -> None:
         self._rejected[rejection.filter][rejection.reason] += len(rejection.steps) or 1
-        self._pay(rejection.calls)
+        self.counts.update(cost(rejection.calls))
         if rejection.drops_problem:
             self.counts["problems"] += 1
             self._dropped[rejection.reason] += 1
@@ -58,7 +58,7 @@ class Funnel:
             "model_labelled": self.counts["model_labelled"],
             "dropped": dict(sorted(self._dropped.items(), key=_commonest)),
             "funnel": self._funnel(),
-            "teacher": {key: self.counts[key] for key in ("calls", "prompt_tokens", "completion_tokens")},
+            "teacher": {key: self.counts[key] for key in cost(())},
             "by_length": {str(length): count for length, count in sorted(self._lengths.items())},
             "share_shrinking": sum(sums[3] for sums in later) / sum(sums[0] for sums in later) if later else None,
             "by_step": [
@@ -92,15 +92,11 @@ class Funnel:
             left[unit] -= reasons.total()
         return rows
 
-    def _pay(self, calls: Iterable[Call]) -> None:
-        for call in calls:
-            self.counts.update(calls=1, prompt_tokens=call.prompt_tokens, completion_tokens=call.completion_tokens)
-
 
 def summed_funnels(runs: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
     """What it took to make several runs' trajectories. A run from before there were funnels adds nothing."""
     rows: dict[str, dict[str, Any]] = {}
-    teacher, dropped = Counter(calls=0, prompt_tokens=0, completion_tokens=0), Counter[str]()
+    teacher, dropped = Counter(cost(())), Counter[str]()
     for run in runs:
         teacher.update(run.get("teacher", {}))
         dropped.update(run["dropped"])

@@ -15,9 +15,9 @@ from markovtune.console import err, printable, progress
 from markovtune.data_gen.card import token_counter, write_card
 from markovtune.data_gen.chats import conversation
 from markovtune.data_gen.funnel import Funnel, summed_funnels
-from markovtune.data_gen.outcomes import Seen, state_key, text_key
 from markovtune.data_gen.overlap import Overlap
-from markovtune.data_gen.render import Record, read_trajectories
+from markovtune.data_gen.seen import Seen, state_key, text_key
+from markovtune.data_gen.stored import Record, read_trajectories
 from markovtune.jsonl import to_json
 from markovtune.records import Completion, Conversation, State, UserError, states
 from markovtune.runs import open_run, read_results, replacing, write_results
@@ -69,10 +69,8 @@ class _Source:
             raise UserError(f"The run in {folder} has not finished. The command that began it resumes it.")
 
     def records(self) -> Iterator[Record]:
-        if self.results.get("trajectories") == 0 and not any(
-            s["records"] for s in self.results["sources"]
-        ):  # a shard to which nothing fell
-            return iter(())
+        if self.results.get("trajectories") == 0 and not any(s["records"] for s in self.results["sources"]):
+            return iter(())  # a shard to which nothing fell
         if self.path.exists() or self.name.count("/") != 1 or self.path.suffix or self.name.startswith((".", "/")):
             if self.results or any(row.get("format_version") for row in islice(file_rows(self.path), 1)):
                 return map(self._mixable, read_trajectories(self.name))

@@ -3,19 +3,13 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain
-from pathlib import Path
 
 from markovtune.config import RenderConfig
-from markovtune.data_gen.chats import conversation
-from markovtune.jsonl import Row, read_rows, to_record
+from markovtune.data_gen.stored import Record
 from markovtune.methods import prompts
 from markovtune.methods.notation import write_contraction, write_dag, write_step
-from markovtune.records import Completion, Conversation, Message, State, Trajectory, UserError, states
+from markovtune.records import Completion, Conversation, Message, State, Trajectory, states
 from markovtune.tasks.answers import stated, visible, write_answer
-from markovtune.tasks.rows import Fields
-
-Record = Trajectory | Conversation
 
 
 @dataclass(frozen=True)
@@ -23,32 +17,10 @@ class Example:
     prompt: list[Message] | str  # a text is completed as it stands
     completion: str
 
-
-def trajectory_file(name: str) -> Path:
-    path = Path(name).expanduser()
-    path = next(path.glob("demos.jsonl"), path / "trajectories.jsonl") if path.is_dir() else path
-    if not path.exists():
-        raise UserError(f"There is no file {path}. Make one with `markovtune generate`.")
-    return path
-
-
-def to_training_record(row: Row, where: str) -> Record | Completion:
-    if "prompt" in row and "messages" not in row:
-        text = to_record(Completion, row, where)
-        if not (text.prompt and text.completion):
-            raise UserError(f"{where}: the prompt or the completion is empty.")
-        return text
-    if row.get("messages") is None:
-        return to_record(Trajectory, row, where)
-    chat = to_record(Conversation, {"task": "chat"} | row, where)
-    return conversation(chat.task, Fields(where, row))
-
-
-def read_trajectories(name: str) -> Iterator[Record | Completion]:
-    records = (to_training_record(row, where) for where, row in read_rows(trajectory_file(name)))
-    if (first := next(records, None)) is None:
-        raise UserError(f"{name} holds no trajectories.")
-    return chain([first], records)
+    def row(self) -> dict[str, object]:
+        """As TRL takes it."""
+        turns = [Message(role="assistant", content=self.completion)]
+        return {"prompt": self.prompt, "completion": self.completion if isinstance(self.prompt, str) else turns}
 
 
 def render(record: Record | Completion, config: RenderConfig) -> list[Example]:

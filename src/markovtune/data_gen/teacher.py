@@ -13,8 +13,9 @@ from markovtune.backends.types import Backend
 from markovtune.config import ChainConfig, GenerateConfig, InferenceConfig
 from markovtune.data_gen.dags import check_arithmetic, checked_dag, result
 from markovtune.data_gen.filters import check_contraction
-from markovtune.data_gen.outcomes import Outcome, state_key
+from markovtune.data_gen.outcomes import Outcome
 from markovtune.data_gen.rejected import Rejected
+from markovtune.data_gen.seen import state_key
 from markovtune.methods import aot
 from markovtune.methods.chain import Broken, run_chain
 from markovtune.methods.choosing import leaders

@@ -18,10 +18,10 @@ from markovtune.eval.attempts import Trial
 from markovtune.methods import prompts
 from markovtune.methods.model import Model
 from markovtune.methods.workflow import PLAIN, Workflow, read_workflow, write_workflow
-from markovtune.records import Attempt, Call, Problem, UserError
+from markovtune.records import Attempt, Problem, UserError, cost
 from markovtune.seeds import derive_seed
 from markovtune.tasks.answers import visible
-from markovtune.tasks.catalog import BENCHMARKS, FAMILIES, Task, load_task
+from markovtune.tasks.catalog import FAMILIES, Task, load_task
 from markovtune.tasks.sources import is_data_file
 
 TOP = 3  # workflows that can be picked, beside the first
@@ -41,27 +41,23 @@ class _Node:
 
 def search_problems(task: Task, spec: str | None, config: EvalConfig) -> list[Problem]:
     """Problems like `task`'s, none of them among those that will be scored."""
-    name, split = BENCHMARKS[task.name].tuning if task.name in BENCHMARKS else (task.name, "validation")
+    name, split = task.benchmark.tuning if task.benchmark else (task.name, "validation")
     if spec is None:
         spec = _beside(task, name)
     elif (head := spec.partition(":")[0]) != name:
         split = "validation" if head in ("mmlu", *FAMILIES) else "train"
     size = config.aflow_problems or max(20, task.size // 5)
-    scored = (
-        {derive_seed(problem.question.state.question.split()) for problem in task.problems()}
-        if name not in FAMILIES
-        else set()
-    )
+    scored = set() if task.is_family else {derive_seed(p.question.state.question.split()) for p in task.problems()}
     found = load_task(spec, config.model_copy(update={"split": split, "limit": size}))
     problems = [p for p in found.problems() if derive_seed(p.question.state.question.split()) not in scored]
-    if not problems or (task.name in FAMILIES and split == config.split):
+    if not problems or (task.is_family and split == config.split):
         raise UserError(f"aflow would search on the problems that {task.name} scores. Name others with --aflow_tasks.")
     return problems
 
 
 def _beside(task: Task, name: str) -> str:
     """The default to search on. For a local copy, that is the training file beside it, if there is one."""
-    if task.name not in BENCHMARKS and task.name not in FAMILIES:
+    if task.is_own:
         raise UserError(f"aflow needs other problems than {task.name}'s to search on. Name them with --aflow_tasks.")
     if task.path and task.name.startswith(name):
         if name == "mbpp":  # one file holds all its splits
@@ -74,18 +70,14 @@ def _beside(task: Task, name: str) -> str:
 
 async def search(trial: Trial, optimizer: Backend, problems: list[Problem]) -> dict[str, Any]:
     """The best workflow for `trial`'s model, what the search cost, and all that it tried."""
-    config, cost = trial.config, Counter[str]()
+    config, spent = trial.config, Counter[str]()
     rng = random.Random(derive_seed(config.seed, "aflow"))
-
-    def spend(calls: tuple[Call, ...] | list[Call]) -> None:
-        for call in calls:
-            cost.update(calls=1, prompt_tokens=call.prompt_tokens, completion_tokens=call.completion_tokens)
 
     async def measure(workflow: Workflow, parent: int | None) -> _Node:
         attempts: list[Attempt] = []
         await replace(trial, workflow=workflow).run(((problem, 0) for problem in problems), attempts.append, _give_up)
         attempts.sort(key=lambda attempt: attempt.problem.id)
-        spend([call for attempt in attempts for call in attempt.trace.calls])
+        spent.update(cost([call for attempt in attempts for call in attempt.trace.calls]))
         failures = [_describe(attempt) for attempt in attempts if attempt.score < 1]
         return _Node(workflow, fmean(attempt.score for attempt in attempts), failures, parent)
 
@@ -103,7 +95,7 @@ async def search(trial: Trial, optimizer: Backend, problems: list[Problem]) -> d
                 workflow = read_workflow(visible((await model.ask("optimise", request)).text))
             except CallError as error:
                 _give_up(str(error))
-            spend(model.calls)
+            spent.update(cost(model.calls))
             advance()
             if workflow is None or any(workflow == node.workflow for node in nodes):
                 unusable += 1
@@ -119,7 +111,7 @@ async def search(trial: Trial, optimizer: Backend, problems: list[Problem]) -> d
         "score": best.score,
         "problems": len(problems),
         "unusable_proposals": unusable,
-        **cost,
+        **spent,
         "tried": [{"workflow": write_workflow(n.workflow), "score": n.score, "parent": n.parent} for n in nodes],
     }
 

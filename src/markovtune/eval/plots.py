@@ -1,23 +1,18 @@
 """Figures of an evaluation, with one panel per task."""
 
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFormatter, StrMethodFormatter
 
-from markovtune.eval.table import short_names
+from markovtune.eval.drawing import literal, with_legend
+from markovtune.eval.names import short_names
 from markovtune.readings import Row, row_name
 
 Style = dict[str, Any]
 _COLUMNS = 3
-
-
-def plot_results(rows: Sequence[Row], folder: Path) -> None:
-    for name, figure in result_figures(rows):
-        figure.savefig(folder / f"{name}.png", dpi=150)
 
 
 def result_figures(rows: Sequence[Row]) -> Iterator[tuple[str, Figure]]:
@@ -31,18 +26,14 @@ def result_figures(rows: Sequence[Row]) -> Iterator[tuple[str, Figure]]:
             continue
         across, down = min(len(tasks), _COLUMNS), -(-len(tasks) // _COLUMNS)
         figure = Figure(figsize=(6.4 * across, 4 * down + 0.15 * len(series) + 0.3), layout="constrained")
-        handles: dict[str, Any] = {}
         for place, task in enumerate(tasks, 1):
             axes = figure.add_subplot(down, across, place)
             for row in (row for row in shown if row["task"] == task):
                 index = series.index((row["model"], row["method"]))
-                label = row_name(names[row["model"]], row["method"]).replace("$", r"\$")
+                label = literal(row_name(names[row["model"]], row["method"]))
                 draw(axes, row, {"color": f"C{index % 10}", "marker": "os^Dv<>PX*h"[index % 11], "label": label})
-            axes.set_title(task.replace("$", r"\$"))
-            axes.grid(alpha=0.3)
-            handles |= dict(zip(*reversed(axes.get_legend_handles_labels()), strict=True))
-        figure.legend(handles.values(), list(handles), loc="outside lower center", frameon=False, ncols=2 * across)
-        yield name, figure
+            axes.set_title(literal(task))
+        yield name, with_legend(figure, 2 * across)
 
 
 def _score_by_depth(axes: Axes, row: Row, style: Style) -> None:

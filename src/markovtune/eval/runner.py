@@ -132,7 +132,8 @@ class _Evaluation:
             await trial.run(tries(), keep, fail)
 
     def _report(self) -> dict[str, Any]:
-        from markovtune.eval.plots import plot_results
+        from markovtune.eval.drawing import save_figures
+        from markovtune.eval.plots import result_figures
 
         merge_traces(self.folder)
         cells = {key: Cell(key, self.tasks[key[2]].size, self.config.repeats) for key in self.plans}
@@ -145,5 +146,5 @@ class _Evaluation:
             if self.plans[key].searches:
                 rows[-1]["search"] = json.loads(self._search_file(key).read_bytes())
         results = write_results(self.folder, {"rows": rows, "differences": differences(list(cells.values()))})
-        plot_results(rows, self.folder)
+        save_figures(result_figures(rows), self.folder)
         return results

@@ -10,10 +10,9 @@ from typing import Any
 from markovtune.eval.analyses import Analyses
 from markovtune.eval.attempts import Key
 from markovtune.eval.statistics import interval, paired_interval, pass_at
-from markovtune.records import Attempt
+from markovtune.records import Attempt, cost
 from markovtune.tasks.grading import exact_match
 
-_MEANS = ("calls", "prompt_tokens", "completion_tokens")
 _COUNTS = ("no_answer", "cut_off", "prompt_too_long", "grader_limit")
 
 
@@ -36,9 +35,7 @@ class Cell:
             self._depths[problem.id] = problem.depth
         self._stops[trace.stop] += 1
         self._totals.update(
-            calls=len(trace.calls),
-            prompt_tokens=sum(call.prompt_tokens for call in trace.calls),
-            completion_tokens=sum(call.completion_tokens for call in trace.calls),
+            cost(trace.calls),
             no_answer=int(trace.answer is None),
             cut_off=int(any(call.completion_tokens and not call.finished for call in trace.calls)),
             prompt_too_long=int(any(call.too_long for call in trace.calls)),
@@ -67,7 +64,7 @@ class Cell:
             "score": fmean(means.values()) if means else None,
             "ci95": list(interval(list(means.values()))) if means else None,
             "errors": self.expected - tries,
-            **{key: self._totals[key] / tries if tries else None for key in _MEANS},
+            **{key: self._totals[key] / tries if tries else None for key in cost(())},
             **{key: self._totals[key] for key in _COUNTS},
             "longest_context": self._longest_context,
             "stops": dict(sorted(self._stops.items())),
@@ -108,6 +105,8 @@ def differences(cells: Sequence[Cell]) -> list[dict[str, Any]]:
                     "n": len(paired),
                     "difference": fsum(paired) / len(paired),
                     "ci95": list(paired_interval(sorted(paired))),
+                    "fixed": sum(change > 0 for change in paired),
+                    "broken": sum(change < 0 for change in paired),
                 }
             )
     return found

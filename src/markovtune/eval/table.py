@@ -1,24 +1,13 @@
 """An evaluation's results in the terminal."""
 
-from collections.abc import Sequence
-from pathlib import PurePath
 from typing import Any
 
 from rich import box
 from rich.table import Column, Table
 
 from markovtune.console import out, printable, widen_for_logs
-from markovtune.readings import Row, gain_cells, other_cells, percentages, remarks_on, score_cells
-
-
-def short_names(rows: Sequence[Row]) -> dict[str, str]:
-    """Each model's last path parts, with no URL: as few as tell the models apart."""
-    parts = {row["model"]: PurePath(row["model"].partition("@http")[0]).parts or (".",) for row in rows}
-    for count in range(1, max(map(len, parts.values())) + 1):
-        names = {model: printable("/".join(path[-count:])) for model, path in parts.items()}
-        if len(set(names.values())) == len(names):
-            return names
-    return {model: printable(model) for model in parts}
+from markovtune.eval.names import short_names
+from markovtune.readings import gain_cells, other_cells, percentages, remarks_on, score_cells
 
 
 def print_results(results: dict[str, Any]) -> None:

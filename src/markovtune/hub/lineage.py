@@ -1,6 +1,5 @@
 """How a checkpoint was trained, read from the folders of the runs that led to it."""
 
-import hashlib
 import re
 from dataclasses import dataclass
 from pathlib import Path, PurePath
@@ -8,7 +7,7 @@ from typing import Any
 
 from markovtune.backends.checkpoints import Checkpoint, find_checkpoint
 from markovtune.config import RlConfig, SftConfig
-from markovtune.data_gen.render import trajectory_file
+from markovtune.data_gen.stored import data_fingerprint
 from markovtune.runs import Run, read_run
 
 _TRAINERS = {config.command: config for config in (SftConfig, RlConfig)}
@@ -92,5 +91,4 @@ def _data(run: Run) -> Run | None:
     data = read_run(path if path.is_dir() else path.parent)
     if not data or not (path.is_file() or any(path.glob("*.jsonl"))):
         return None
-    with trajectory_file(str(path)).open("rb") as file:
-        return data if hashlib.file_digest(file, "sha256").hexdigest() == run.inputs.get(name) else None
+    return data if data_fingerprint(str(path)) == run.inputs.get(name) else None

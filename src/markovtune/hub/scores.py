@@ -4,16 +4,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePath
-from typing import Any
 
 from huggingface_hub import EvalResult
 
 from markovtune.backends.checkpoints import Checkpoint
-from markovtune.readings import gain_cells, paired, score_cells
+from markovtune.readings import Row, gain_cells, paired, score_cells
 from markovtune.records import UserError
 from markovtune.runs import Run, read_run
-
-Row = dict[str, Any]
 
 
 @dataclass(frozen=True)

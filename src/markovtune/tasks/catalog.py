@@ -67,26 +67,33 @@ class Task:
     path: Path | None
     is_own: bool
 
+    @property
+    def benchmark(self) -> Benchmark | None:
+        return None if self.is_own else BENCHMARKS.get(self.name)
 
-def resolve(spec: str) -> tuple[str, Path | None]:
-    """A task's name, and its local file if it has one."""
+    @property
+    def is_family(self) -> bool:
+        return not self.is_own and self.name in FAMILIES
+
+
+def resolve(spec: str) -> tuple[str, Path | None, bool]:
+    """A task's name, its local file if it has one, and whether it is the user's own, as a math.csv is."""
     head, _, tail = spec.partition(":")
     name = head.lower().replace("math-", "math").replace("-", "_")
     if name in FAMILIES and tail:
         raise UserError(f"{name} is generated, so it takes no file.")
     if name in FAMILIES or name in BENCHMARKS:
-        return name, Path(tail).expanduser() if tail else None
+        return name, Path(tail).expanduser() if tail else None, False
     if is_data_file(path := Path(spec).expanduser()) or path.is_file():
-        return path.name.split(".")[0], path
+        return path.name.split(".")[0], path, True
     if head.count("/") == 1 and not head.startswith((".", "/", "~")):
-        return spec, None
+        return spec, None, True
     raise unknown("task", head, [*FAMILIES, *BENCHMARKS])
 
 
 def load_task(spec: str, config: TaskConfig, needs_gold: bool = True) -> Task:
     """`spec` is a name, NAME:FILE, a file, or a hub data set with perhaps `:CONFIG`."""
-    name, path = resolve(spec)
-    is_own = path == Path(spec).expanduser() or name not in FAMILIES | BENCHMARKS  # a file may be called math.csv
+    name, path, is_own = resolve(spec)
     read: Callable[[], Noted]
     if is_own:
         repo, _, subset = spec.partition(":")

@@ -10,7 +10,8 @@ import numpy as np
 from markovtune.backends.chat import Chat
 from markovtune.config import SftConfig
 from markovtune.console import err, progress
-from markovtune.data_gen.render import read_trajectories, render
+from markovtune.data_gen.render import render
+from markovtune.data_gen.stored import read_trajectories
 from markovtune.records import Completion, Conversation, Kind, Problem, UserError
 from markovtune.seeds import derive_seed
 from markovtune.train.packing import Tokens

@@ -1,6 +1,5 @@
 """`markovtune sft`: tune a model on one format of a set of trajectories."""
 
-import hashlib
 import math
 from functools import partial
 
@@ -11,7 +10,7 @@ from markovtune.backends.scratch import architecture
 from markovtune.backends.weights import context_length, load_chat, takes_fast_path
 from markovtune.config import SftConfig
 from markovtune.console import err
-from markovtune.data_gen.render import trajectory_file
+from markovtune.data_gen.stored import data_fingerprint
 from markovtune.records import Tuning, UserError
 from markovtune.tasks.code.sandbox import require_sandbox
 from markovtune.train.compiling import repays_compiling
@@ -25,9 +24,7 @@ from markovtune.train.trainer import PackTrainer
 
 
 def sft(config: SftConfig) -> Results:
-    with trajectory_file(config.dataset_name).open("rb") as file:
-        data_fingerprint = hashlib.file_digest(file, "sha256").hexdigest()
-    checkpoint = find_checkpoint(config.model_name_or_path)
+    data, checkpoint = data_fingerprint(config.dataset_name), find_checkpoint(config.model_name_or_path)
     if checkpoint.untrained:  # an adapter over random weights could never be loaded again
         config = config.model_copy(update={"use_peft": False, "learning_rate": config.learning_rate or 1e-3})
     args = arguments(
@@ -41,7 +38,7 @@ def sft(config: SftConfig) -> Results:
         max_length=None,
         prediction_loss_only=True,
     )
-    inputs = {config.dataset_name: data_fingerprint, config.model_name_or_path: checkpoint.fingerprint}
+    inputs = {config.dataset_name: data, config.model_name_or_path: checkpoint.fingerprint}
     to_lower = "--per_device_train_batch_size (and raise --gradient_accumulation_steps to match) or --pack_length"
     return train(config, args, inputs, partial(_prepare, config, checkpoint, args), to_lower)
 

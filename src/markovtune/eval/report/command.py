@@ -8,11 +8,11 @@ from pathlib import Path
 
 from markovtune.config import ReportConfig
 from markovtune.console import err, printable
+from markovtune.eval.names import labels
 from markovtune.eval.report.comparisons import compare
 from markovtune.eval.report.data import data_section
 from markovtune.eval.report.evaluations import evaluation_section
 from markovtune.eval.report.exports import log_to_wandb, write_csv
-from markovtune.eval.report.names import labels
 from markovtune.eval.report.studies import study_section
 from markovtune.eval.report.training import TRAINERS, training_section
 from markovtune.pages import html, markdown

@@ -8,8 +8,8 @@ from markovtune.config import InferenceConfig
 from markovtune.config.base import unknown
 from markovtune.config.calls import CALL_LIMITS
 from markovtune.console import progress
+from markovtune.eval.names import labels
 from markovtune.eval.report.explorer import Explorer
-from markovtune.eval.report.names import labels
 from markovtune.eval.summary import Cell
 from markovtune.jsonl import read_records
 from markovtune.readings import Row

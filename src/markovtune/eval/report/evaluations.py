@@ -8,7 +8,7 @@ from markovtune.readings import Row, gain_cells, other_cells, percentages, remar
 
 
 def evaluation_section(comparison: Comparison) -> Section:
-    rows, pairs = comparison.rows, _pairs(comparison)
+    rows, pairs = comparison.rows, differences(comparison.cells)
     first = _who(rows[0])
     gains = [_who(pair["second"]) | _gain(pair) for pair in pairs if pair["first"] == first]
     others = [
@@ -50,16 +50,6 @@ def evaluation_section(comparison: Comparison) -> Section:
         pictures(result_figures(rows)),
         records,
     )
-
-
-def _pairs(comparison: Comparison) -> list[Row]:
-    means = {cell.key[:2]: cell.means() for cell in comparison.cells}
-    pairs = differences(comparison.cells)
-    for pair in pairs:
-        before, after = (means[pair[side]["model"], pair[side]["method"]] for side in ("first", "second"))
-        changes = [after[id] - before[id] for id in before.keys() & after.keys()]
-        pair |= {"fixed": sum(change > 0 for change in changes), "broken": sum(change < 0 for change in changes)}
-    return pairs
 
 
 def _who(row: Row) -> dict[str, str]:

@@ -1,6 +1,6 @@
 """A study's section."""
 
-from markovtune.eval.report.names import labels
+from markovtune.eval.names import labels
 from markovtune.eval.report.sections import Section, Table, flat, pictures
 from markovtune.eval.study.figures import study_figures
 from markovtune.eval.study.table import curve_lines, law_sentences

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from markovtune.eval.report.names import labels
+from markovtune.eval.drawing import grid_figure, line_style, literal, with_legend
+from markovtune.eval.names import labels
 from markovtune.eval.report.sections import Section, Table, flat, pictures
-from markovtune.eval.study.figures import grid_figure, line_style, with_legend
 from markovtune.jsonl import read_rows
 from markovtune.readings import Row
 from markovtune.runs import Run
@@ -73,7 +73,7 @@ def _curves(logs: Mapping[str, list[Row]], metrics: list[str]) -> Figure:
         for index, (label, log) in enumerate(logs.items()):
             if points := [(row["step"], row[metric]) for row in log if metric in row]:
                 style = line_style(index, "cot") | {"markevery": -(-len(points) // 20)}
-                axes.plot(*zip(*points, strict=True), label=label.replace("$", r"\$"), **style)
+                axes.plot(*zip(*points, strict=True), label=literal(label), **style)
         axes.set(title=metric.replace("_", " "), xlabel="Step", yscale="log" if metric in _LOGARITHMIC else "linear")
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     for axes in grid.flat[len(metrics) :]:

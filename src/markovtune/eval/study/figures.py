@@ -1,7 +1,6 @@
-"""A study's figures. Lines differ in dashes and markers as well as colour, so they survive print."""
+"""A study's figures."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,24 +8,18 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, PercentFormatter, StrMethodFormatter
 
-from markovtune.eval.study.summary import LAW_TARGET, Row
-from markovtune.eval.table import short_names
+from markovtune.eval.drawing import grid_figure, line_style, literal, with_legend
+from markovtune.eval.names import short_names
+from markovtune.eval.study.summary import LAW_TARGET
+from markovtune.readings import Row
 
-_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#777777")
-_MARKERS = "os^DvPX*"
-_DASHES = {"cot": "-", "direct": "--", "filler": ":"}
 _WORDS = {"same": "aligned", "diff": "misaligned", "cot": "CoT"}
-
-
-def draw_study(results: dict[str, Any], folder: Path) -> None:
-    for name, figure in study_figures(results):
-        figure.savefig(folder / f"{name}.png", dpi=150)
 
 
 def study_figures(results: dict[str, Any]) -> Iterator[tuple[str, Figure]]:
     """`NAME` is the paper's figure for each model, and `NAME_models` sets the models against each other."""
     name, rows = results["study"], results["rows"]
-    names = {model: short.replace("$", r"\$") for model, short in short_names(rows).items()}
+    names = {model: literal(short) for model, short in short_names(rows).items()}
     varying = [key for key in ("condition", "p", "T") if len({row[key] for row in rows}) > 1]
     wanted = {"noise": "p", "horizon": "T"}.get(name, "condition")
     colour = wanted if wanted in varying or not varying else varying[0]
@@ -138,26 +131,3 @@ def _grouped(rows: Sequence[Row], keys: Sequence[str]) -> Iterator[tuple[Row, li
 def _title(labels: Row, names: dict[str, str]) -> str:
     words = names | _WORDS
     return ", ".join(f"{key} = {v:g}" if key in ("p", "T") else str(words.get(v, v)) for key, v in labels.items())
-
-
-def line_style(index: int, dashes: str) -> dict[str, Any]:
-    colour, marker = _COLOURS[index % len(_COLOURS)], _MARKERS[index % len(_MARKERS)]
-    face = colour if dashes == "cot" else "white"
-    return {"color": colour, "marker": marker, "markersize": 4.5, "markerfacecolor": face, "linestyle": _DASHES[dashes]}
-
-
-def grid_figure(down: int, across: int) -> tuple[Figure, Any]:
-    figure = Figure(figsize=(max(4.6 * across, 6), 3.1 * down + 0.7), layout="constrained")
-    return figure, figure.subplots(down, across, squeeze=False)
-
-
-def with_legend(figure: Figure) -> Figure:
-    handles: dict[str, Any] = {}
-    for axes in figure.axes:
-        axes.grid(alpha=0.3)
-        handles |= dict(zip(*reversed(axes.get_legend_handles_labels()), strict=True))
-    columns = 3 if figure.get_figwidth() > 7 else 2
-    figure.legend(
-        handles.values(), list(handles), loc="outside lower center", frameon=False, ncols=columns, handlelength=3.5
-    )
-    return figure

@@ -11,8 +11,9 @@ from markovtune.config import StudyConfig
 from markovtune.config.studies import COUNTING
 from markovtune.console import progress
 from markovtune.data_gen.demos.cells import Cell, cells
+from markovtune.eval.drawing import save_figures
 from markovtune.eval.study import scoring, summary
-from markovtune.eval.study.figures import draw_study
+from markovtune.eval.study.figures import study_figures
 from markovtune.eval.study.scoring import Scores
 from markovtune.records import UserError
 from markovtune.runs import open_run, read_results, replacing, write_results
@@ -47,7 +48,7 @@ async def study(config: StudyConfig) -> dict[str, Any]:
             results["laws"] = summary.laws(scored, config.seed)
         if config.task != "cities":
             results["theory"] = [summary.theory(cell) for cell in found if cell.style == found[0].style]
-        draw_study(results, folder)
+        save_figures(study_figures(results), folder)
         return write_results(folder, results)
 
 

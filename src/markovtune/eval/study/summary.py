@@ -2,16 +2,15 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from markovtune.data_gen.demos.cells import Cell
 from markovtune.eval.study.scoring import Scores
+from markovtune.readings import Row
 from markovtune.theory import bounds, curves, kernels
 from markovtune.theory.kernels import Floats
 
-Row = dict[str, Any]
 Scored = Mapping[tuple[str, Cell], Scores]
 LAW_TARGET = 0.9
 

@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from markovtune.eval.study.summary import LAW_TARGET, Row
-from markovtune.eval.table import short_names
+from markovtune.eval.names import short_names
+from markovtune.eval.study.summary import LAW_TARGET
+from markovtune.readings import Row
 
 _KEYS = ("model", "condition", "style", "p", "T")
 _COLUMNS = 5

@@ -1,11 +1,11 @@
 """Which problems an RL run trains on, and which it holds out."""
 
 from markovtune.config import RlConfig
-from markovtune.data_gen.outcomes import state_key
-from markovtune.data_gen.overlap import test_sets
+from markovtune.data_gen.held_out import test_sets
+from markovtune.data_gen.seen import state_key
 from markovtune.records import Problem, UserError
 from markovtune.seeds import derive_seed
-from markovtune.tasks.catalog import FAMILIES, Task, load_task
+from markovtune.tasks.catalog import Task, load_task
 
 
 def split_problems(task: Task, config: RlConfig) -> tuple[list[Problem], list[Problem], int]:
@@ -20,7 +20,7 @@ def split_problems(task: Task, config: RlConfig) -> tuple[list[Problem], list[Pr
         raise UserError(f"Every problem overlaps a test set ({', '.join(overlap.names)}).")
     problems = sorted(clean.values(), key=lambda problem: derive_seed(config.seed, problem.id))
     count = min(config.eval_problems, len(problems) // 10)
-    if task.name in FAMILIES and not task.is_own and config.eval_problems and config.split == "train":
+    if task.is_family and config.eval_problems and config.split == "train":
         depths = sorted({problem.depth for problem in problems if problem.depth})
         validation = config.model_copy(update={"split": "validation", "limit": config.eval_problems, "depths": depths})
         return problems, list(load_task(config.task, validation).problems()), task.size - len(clean)

@@ -14,7 +14,7 @@ from markovtune.backends.scratch import architecture
 from markovtune.backends.weights import load_chat, takes_fast_path
 from markovtune.config import RlConfig
 from markovtune.console import err
-from markovtune.data_gen.overlap import refuse_test_split
+from markovtune.data_gen.held_out import refuse_test_split
 from markovtune.records import Problem, Tuning, UserError
 from markovtune.seeds import derive_seed
 from markovtune.tasks.catalog import Task, load_task
