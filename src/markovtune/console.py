@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
+from rich.table import Column
 
 # Markup is off so that brackets in a question or a reply stay text.
 out = Console(markup=False, emoji=False, highlight=False)
@@ -31,11 +32,12 @@ def widen_for_logs() -> None:
 def progress(label: str, total: int | None, done: int = 0) -> Iterator[Callable[[], None]]:
     """A progress bar, and the function that advances it. A log file gets a line every half minute instead."""
     columns = (
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        MofNCompleteColumn(),
-        TimeElapsedColumn(),
-        TimeRemainingColumn(),
+        TextColumn("{task.description}", markup=False, table_column=Column(overflow="fold")),
+        BarColumn(20),
+        *(
+            kind(table_column=Column(no_wrap=True))
+            for kind in (MofNCompleteColumn, TimeElapsedColumn, TimeRemainingColumn)
+        ),
     )
     with Progress(*columns, console=err, refresh_per_second=2, speed_estimate_period=180) as bar:
         task = bar.add_task(printable(label), total=total, completed=done)
