@@ -9,6 +9,7 @@ import json
 import sys
 from collections import Counter
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from causes import first_fault
@@ -34,18 +35,19 @@ PROMPTED = {"base-cot": "cot", "base-aot": "aot"}
 
 def train(args: argparse.Namespace, folder: Path) -> dict[str, Any]:
     # More problems than the budget reaches in any format, so that none is seen twice.
-    data = {"task": args.family, "limit": args.tokens // 15, "seed": args.seed, "output_dir": folder / "data"}
-    markovtune.generate(**data)
+    limit, data = int(args.tokens / (6 * fmean(args.train_depths))), folder / "data"
+    markovtune.generate(task=args.family, depths=args.train_depths, limit=limit, seed=args.seed, output_dir=data)
     results = markovtune.sft(
         config="sft-hops",
         **TUNED[args.arm],
         model_name_or_path=args.model,
-        dataset_name=data["output_dir"],
+        dataset_name=data,
         max_train_tokens=args.tokens,
         seed=args.seed,
         output_dir=folder / "model",
     )
-    return {key: results[key] for key in ("training_tokens", "target_tokens", "problems_seen", "validation_loss")}
+    kept = ("training_tokens", "target_tokens", "problems_seen", "validation_loss")
+    return {"depths": args.train_depths} | {key: results[key] for key in kept}
 
 
 def score(args: argparse.Namespace, folder: Path, depth: int) -> dict[str, Any]:
@@ -82,6 +84,7 @@ def main() -> None:
     flags.add_argument("--seed", type=int, default=0, help="of the training data and the training")
     flags.add_argument("--model", default=SMALL_MODEL, help="to tune or to prompt")
     flags.add_argument("--tokens", type=int, default=120_000, help="to train on")
+    flags.add_argument("--train_depths", type=int, nargs="+", default=[1, 2, 3, 4], help="in turn")
     flags.add_argument("--tokens_per_level", type=int, default=16, help="a reply may have these, and 128 more")
     flags.add_argument("--output_dir", type=Path, default=Path("runs/depth"), help="each arm gets a folder in it")
     args = flags.parse_args()
