@@ -22,8 +22,7 @@ from markovtune.tasks.catalog import FAMILIES
 def solve_expression(state):
     values = {}
     exec(state.passages[0].text.replace(",", ";"), values)
-    asked = re.sub("[{}]", "", state.question)
-    return eval(re.search(r"(?:is|out|of) (.*?)(?: mod 10)?[.?]$", asked)[1], values) % 10
+    return eval(re.search(r"(?:is|out|of) (.*?)(?: mod 10)?[.?]$", state.question)[1], values) % 10
 
 
 def solve_program(state):
