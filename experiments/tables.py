@@ -41,7 +41,13 @@ def costs(arm: dict[str, Any]) -> list[str]:
     depth, cell = list(arm["depths"].items())[-1]
     means = (f"{cell[key]:,.0f}" for key in ("prompt_tokens", "completion_tokens", "mean_context", "longest_context"))
     faults = sum((Counter(each["faults"]) for each in arm["depths"].values()), Counter[str]())
-    return [_name(arm), depth, *means, ", ".join(f"{cause} {count}" for cause, count in faults.most_common(3))]
+    return [
+        _name(arm),
+        depth,
+        *means,
+        str(cell["cut_off"]),
+        ", ".join(f"{cause} {count}" for cause, count in faults.most_common(3)),
+    ]
 
 
 def _name(arm: dict[str, Any]) -> str:
@@ -58,7 +64,7 @@ def main() -> None:
         header = [f"`{family}`", f"Depth {depths[0]}", *depths[1:], "Points over `markov`, paired"]
         table([*header, *_TRAINING.values()], (scores(arm, depths, markov) for arm in arms))
         header = [f"`{family}`", "At depth", "Prompt tokens", "Completion tokens", "Mean context", "Longest"]
-        table([*header, "First faults of failed chains, at all depths"], map(costs, arms))
+        table([*header, "Cut off", "First faults of failed chains, at all depths"], map(costs, arms))
 
 
 if __name__ == "__main__":
