@@ -23,6 +23,7 @@ def main() -> None:
         axes.set_xscale("log", base=2)
         axes.set_xticks(depths, map(str, depths))
         axes.set(title=family, xlabel="Depth, trained to 4", ylabel="Score, with 95% interval", ylim=(-3, 103))
+        axes.set_xlim(depths[0] / 1.1, depths[-1] * 1.1)
         axes.yaxis.set_major_formatter(PercentFormatter())
     for axes in grid.flat[len(families) :]:
         axes.remove()
