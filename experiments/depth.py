@@ -91,6 +91,8 @@ def main() -> None:
     figures = {"family": args.family, "arm": args.arm, "seed": args.seed}
     if args.split == "test" and any(figures.items() <= known.items() for known in read_figures()):
         sys.exit(f"{FIGURES} already has this arm and seed on the test problems.")
+    if args.split == "test" and max(args.train_depths) > DEPTHS[0]:
+        sys.exit(f"The tables are of models trained to depth {DEPTHS[0]}. Score this one on the validation problems.")
     folder = args.output_dir / f"{args.family}-{args.arm}-{args.tokens}-{args.seed}"
     figures |= {"model": args.model, "training": train(args, folder) if args.arm in TUNED else None, "depths": {}}
     for depth in DEPTHS:
