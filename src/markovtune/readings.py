@@ -22,7 +22,7 @@ def paired(differences: Iterable[Row], first: Row, second: Row) -> Row | None:
     wanted = [{key: row[key] for key in ("model", "method")} for row in (first, second)]
     for pair in (pair for pair in differences if pair["task"] == first["task"]):
         if [pair["first"], pair["second"]] == wanted:
-            return pair
+            return {key: pair[key] for key in ("difference", "ci95")}
         if [pair["second"], pair["first"]] == wanted:
             return {"difference": 0 - pair["difference"], "ci95": [-end for end in reversed(pair["ci95"])]}
     return None

@@ -207,6 +207,9 @@ class Call:
     depth: int = 0
 
 
+COSTS = ("calls", "prompt_tokens", "completion_tokens")  # the keys of `cost`
+
+
 def cost(calls: Sequence[Call]) -> dict[str, int]:
     return {
         "calls": len(calls),

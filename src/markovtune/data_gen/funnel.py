@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from itertools import pairwise
 from typing import Any
 
-from markovtune.records import Conversation, Filter, Rejection, Trajectory, cost, states
+from markovtune.records import COSTS, Conversation, Filter, Rejection, Trajectory, cost, states
 
 SAMPLE = 500  # records from which the token counts are scaled up
 _OF_PROBLEMS = (Filter.DUPLICATE_PROBLEM, Filter.TEST_OVERLAP, Filter.NO_ORACLE, Filter.NO_MAJORITY)
@@ -58,7 +58,7 @@ class Funnel:
             "model_labelled": self.counts["model_labelled"],
             "dropped": dict(sorted(self._dropped.items(), key=_commonest)),
             "funnel": self._funnel(),
-            "teacher": {key: self.counts[key] for key in cost(())},
+            "teacher": {key: self.counts[key] for key in COSTS},
             "by_length": {str(length): count for length, count in sorted(self._lengths.items())},
             "share_shrinking": sum(sums[3] for sums in later) / sum(sums[0] for sums in later) if later else None,
             "by_step": [
@@ -96,7 +96,7 @@ class Funnel:
 def summed_funnels(runs: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
     """What it took to make several runs' trajectories. A run from before there were funnels adds nothing."""
     rows: dict[str, dict[str, Any]] = {}
-    teacher, dropped = Counter(cost(())), Counter[str]()
+    teacher, dropped = Counter(dict.fromkeys(COSTS, 0)), Counter[str]()
     for run in runs:
         teacher.update(run.get("teacher", {}))
         dropped.update(run["dropped"])

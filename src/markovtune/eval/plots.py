@@ -36,7 +36,7 @@ def result_figures(rows: Sequence[Row]) -> Iterator[tuple[str, Figure]]:
         yield name, with_legend(figure, 2 * across)
 
 
-def _score_by_depth(axes: Axes, row: Row, style: Style) -> None:
+def score_by_depth(axes: Axes, row: Row, style: Style) -> None:
     depths = [int(depth) for depth in row["by_depth"]]
     axes.plot(depths, list(row["by_depth"].values()), **style)
     low, high = zip(*row["by_depth_ci95"].values(), strict=True)
@@ -83,7 +83,7 @@ def _tokens_per_call(axes: Axes, row: Row, style: Style) -> None:
 
 # A figure's name, the field that it needs, and how to draw one row.
 _FIGURES: dict[str, tuple[str, Callable[[Axes, Row, Style], None]]] = {
-    "score_by_depth": ("by_depth", _score_by_depth),
+    "score_by_depth": ("by_depth", score_by_depth),
     "score_by_tokens": ("prompt_tokens", _score_by_tokens),
     "score_by_chain_length": ("by_chain_length", _score_by_chain_length),
     "tokens_by_state": ("by_state", _tokens_by_state),

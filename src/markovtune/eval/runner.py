@@ -35,12 +35,12 @@ class _Evaluation:
     def __init__(self, config: EvalConfig) -> None:
         """Everything that can be checked without a model is checked here."""
         self.config, self.folder = config, Path(config.output_dir)
-        named = {method: plan(method, config, config.repeats) for method in config.methods or ()}
+        named = [plan(method, config, config.repeats) for method in config.methods or ()]  # a bad name fails first
         loaded = {spec: load_task(spec, config) for spec in config.tasks}
         names = [task.name for task in loaded.values()]
         self.tasks = {task.name if names.count(task.name) == 1 else spec: task for spec, task in loaded.items()}
         self.search_on: dict[str, list[Problem]] = {}
-        if any(each.searches for each in named.values()):
+        if any(each.searches for each in named):
             specs: list[str | None] = [*config.aflow_tasks] if config.aflow_tasks else [None] * len(self.tasks)
             if len(specs) != len(self.tasks):
                 raise UserError(f"--aflow_tasks needs one entry for each of the {len(self.tasks)} --tasks.")
@@ -51,7 +51,7 @@ class _Evaluation:
         self.models = {name: find_model(name) for name in config.models}
         self.optimizer = find_model(config.aflow_optimizer) if config.aflow_optimizer else None
         self.plans: dict[Key, Plan] = {
-            (name, method, task): named.get(method) or plan(method, config, config.repeats)
+            (name, method, task): plan(method, config, config.repeats)
             for name, source in self.models.items()
             for method in config.methods or [source.tuning.format if source.tuning else "cot"]
             for task in self.tasks

@@ -10,7 +10,7 @@ from typing import Any
 from markovtune.eval.analyses import Analyses
 from markovtune.eval.attempts import Key
 from markovtune.eval.statistics import interval, paired_interval, pass_at
-from markovtune.records import Attempt, cost
+from markovtune.records import COSTS, Attempt, cost
 from markovtune.tasks.grading import exact_match
 
 _COUNTS = ("no_answer", "cut_off", "prompt_too_long", "grader_limit")
@@ -64,7 +64,7 @@ class Cell:
             "score": fmean(means.values()) if means else None,
             "ci95": list(interval(list(means.values()))) if means else None,
             "errors": self.expected - tries,
-            **{key: self._totals[key] / tries if tries else None for key in cost(())},
+            **{key: self._totals[key] / tries if tries else None for key in COSTS},
             **{key: self._totals[key] for key in _COUNTS},
             "longest_context": self._longest_context,
             "stops": dict(sorted(self._stops.items())),
