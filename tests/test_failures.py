@@ -12,6 +12,7 @@ from safetensors.torch import load_file
 
 import markovtune
 from markovtune import UserError
+from markovtune.runs import read_results
 from markovtune.train.guarded import Guarded
 
 # Kills its own process in the third step's backward pass, or as it writes the second checkpoint's optimiser.
@@ -65,6 +66,8 @@ def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(run, tmp_path, m
     assert steps(tmp_path / "killed") == [1, 2, 3, 4, 5]
     if run.words[0] == "rl":
         assert (tmp_path / "killed/traces.jsonl").read_text() == (tmp_path / "whole/traces.jsonl").read_text()
+    killed, whole = (read_results(tmp_path / name)["training_tokens"] for name in ("killed", "whole"))
+    assert killed == whole > 0
 
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="there is no /dev/full")  # noqa: PTH110

@@ -118,7 +118,8 @@ def test_after_lora_sft_the_reference_is_the_sft_model_and_the_metrics_are_kept(
 
 
 def test_a_step_with_no_signal_changes_nothing_and_an_untuned_model_keeps_its_examples(tiny_llama, tmp_path):
-    markovtune.rl(model_name_or_path=tiny_llama, output_dir=tmp_path, **RL | DESCENT | {"max_completion_length": 4})
+    settings = RL | DESCENT | {"max_completion_length": 4}
+    assert markovtune.rl(model_name_or_path=tiny_llama, output_dir=tmp_path, **settings)["training_tokens"] == 0
     assert read_lines(tmp_path / "metrics.jsonl")[0]["groups_without_signal"] == 1
     assert not any(w.any() for name, w in load_file(tmp_path / "adapter_model.safetensors").items() if "lora_B" in name)
     assert find_checkpoint(str(tmp_path)).tuning.few_shot

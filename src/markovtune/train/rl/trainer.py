@@ -54,7 +54,9 @@ class ChainTrainer(Guarded, GRPOTrainer):
         self.keep_sample(self.state.global_step + 1, problems[0][0], groups[0])
         sampled = sum(len(call.completion) for group in groups for chain in group for call in chain.calls)
         examples = [transitions(group, number, keep_idle=self.beta > 0) for number, group in enumerate(groups)]
-        own = passes(examples, self.config.pack_length, self.fast, ranks.num_processes)[ranks.process_index]
+        dealt = passes(examples, self.config.pack_length, self.fast, ranks.num_processes)
+        own = dealt[ranks.process_index]
+        self.state.num_input_tokens_seen += sum(pack.size for packs in dealt for pack in packs)  # checkpoints keep it
 
         model.train()
         total = torch.zeros((), device=ranks.device)
@@ -68,6 +70,9 @@ class ChainTrainer(Guarded, GRPOTrainer):
             total += loss.detach()
             self.tokens += pack.size
         return total
+
+    def closing_results(self) -> dict[str, Any]:
+        return super().closing_results() | {"training_tokens": self.state.num_input_tokens_seen}
 
     def roll_out(self, problems: Sequence[Seeded]) -> list[list[Chain]]:
         if not self.use_vllm:
