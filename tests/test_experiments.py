@@ -1,9 +1,12 @@
 """The parts of the depth experiment that turn chains into claims."""
 
+import sys
+
+import depth
 import pytest
+import tables
 from causes import first_fault
-from helpers import ROOT, Scripted, run
-from tables import main
+from helpers import ROOT, Scripted, read_lines, run, write_lines
 
 from markovtune.records import Attempt, Gold, Passage, Problem, Question, State, Tuning
 
@@ -33,6 +36,48 @@ def test_a_failed_chain_is_blamed_on_its_first_fault(replies, cause):
 
 
 def test_the_results_page_has_the_recorded_figures(capsys):
-    main()
-    tables = capsys.readouterr().out.strip().split("\n\n")
-    assert len(tables) > 1 and all(table in (ROOT / "docs/results.md").read_text(encoding="utf-8") for table in tables)
+    tables.main()
+    printed = capsys.readouterr().out.strip().split("\n\n")
+    assert len(printed) > 1 and all(
+        table in (ROOT / "docs/results.md").read_text(encoding="utf-8") for table in printed
+    )
+
+
+@pytest.fixture
+def experiment(tiny_llama, tmp_path, monkeypatch):
+    """Runs an arm on two test problems of depth 4, where `markov` has spent 4.5 times the tokens of `cot`."""
+    known = [
+        {"family": "hops", "arm": arm, "seed": 0, "depths": {4: {"prompt_tokens": tokens, "completion_tokens": 50}}}
+        for arm, tokens in [("markov", 400), ("cot", 50)]
+    ]
+    for module in (depth, tables):
+        monkeypatch.setattr(module, "FIGURES", write_lines(tmp_path / "depth.jsonl", known))
+    monkeypatch.setattr(depth, "PROBLEMS", 2)
+    monkeypatch.setattr(depth, "DEPTHS", (4,))
+
+    def run_arm(arm, *more):
+        words = ["hops", arm, "--split", "test", "--model", tiny_llama, "--tokens", 1500, "--tokens_per_level", 1]
+        monkeypatch.setattr(sys, "argv", ["depth.py", *map(str, [*words, "--output_dir", tmp_path, *more])])
+        depth.main()
+        return tmp_path / f"hops-{arm}-1500-0"
+
+    return run_arm
+
+
+def test_a_transfer_arm_sees_every_family_but_its_own_and_meets_the_test_problems_once(experiment):
+    folder = experiment("transfer-markov")
+    seen = {row["task"] for row in read_lines(folder / "data/trajectories.jsonl")}
+    assert seen == {"arithmetic", "expressions", "programs"}
+    assert tables.read_figures()[-1]["arm"] == "transfer-markov"
+    with pytest.raises(SystemExit, match="already has this arm"):
+        experiment("transfer-markov")
+
+
+def test_cot_sc_spends_at_least_the_tokens_of_markov(experiment):
+    assert {len(row["trace"]["calls"]) for row in read_lines(experiment("cot-sc") / "test-4/traces.jsonl")} == {5}
+
+
+@pytest.mark.parametrize("flags", [("--train_depths", 4, 8), ("--problems", 1)])
+def test_a_run_that_breaks_the_rules_is_kept_from_the_test_problems(experiment, flags):
+    with pytest.raises(SystemExit, match="Use validation"):
+        experiment("dag", *flags)

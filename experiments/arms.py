@@ -1,0 +1,87 @@
+"""The arms of the depth experiment, and how each one's model is made."""
+
+import argparse
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import markovtune
+from markovtune.tasks.catalog import FAMILIES
+
+
+@dataclass(frozen=True)
+class Arm:
+    method: str
+    sft: dict[str, Any] | None = None  # None for a model that is only prompted
+    model_of: str | None = None  # the arm whose tuned model it starts from
+    rl: bool = False
+    transfer: bool = False  # tuned on the other families
+
+
+ARMS = {
+    "markov": Arm("markov", {"format": "markov"}),
+    "rewrite": Arm("markov", {"format": "markov", "contraction": "rewrite"}),
+    "dag": Arm("markov", {"format": "markov", "dag": True}),
+    "rl": Arm("markov", {"format": "markov"}, model_of="markov", rl=True),
+    "history": Arm("history", {"format": "history"}),
+    "aot": Arm("aot", {"format": "aot"}),
+    "cot": Arm("cot", {"format": "cot"}),
+    "cot-sc": Arm("cot_sc", {"format": "cot"}, model_of="cot"),
+    "direct": Arm("direct", {"format": "direct"}),
+    "transfer-markov": Arm("markov", {"format": "markov"}, transfer=True),
+    "transfer-cot": Arm("cot", {"format": "cot"}, transfer=True),
+    "base-cot": Arm("cot"),
+    "base-aot": Arm("aot"),
+}
+
+
+def folder_of(args: argparse.Namespace, arm: str) -> Path:
+    return args.output_dir / f"{args.family}-{arm}-{args.tokens}-{args.seed}"
+
+
+def train(args: argparse.Namespace) -> tuple[Path | str, dict[str, Any] | None]:
+    """The model to score, and what it was trained on."""
+    arm = ARMS[args.arm]
+    if not arm.sft:
+        return args.model, None
+    folder = folder_of(args, arm.model_of or args.arm)
+    model = folder / "model"
+    results = markovtune.sft(
+        config="sft-hops",
+        **arm.sft,
+        model_name_or_path=args.model,
+        dataset_name=_data(args, folder / "data", arm.transfer),
+        max_train_tokens=args.tokens,
+        validation_fraction=0,
+        seed=args.seed,
+        output_dir=model,
+    )
+    training = {key: results[key] for key in ("training_tokens", "target_tokens", "problems_seen")}
+    if arm.rl:
+        start, model = model, folder_of(args, args.arm) / "model"
+        results = markovtune.rl(
+            config="rl-hops",
+            model_name_or_path=start,
+            task=args.family,
+            depths=args.train_depths[-2:],
+            max_steps=args.rl_steps,
+            max_transitions=2 * max(args.train_depths),
+            max_completion_length=128,
+            eval_problems=0,
+            seed=args.seed,
+            output_dir=model,
+        )
+        training["training_tokens"] += results["training_tokens"]
+    return model, {"depths": args.train_depths} | training
+
+
+def _data(args: argparse.Namespace, folder: Path, transfer: bool) -> Path:
+    # More problems than the budget reaches in any format, so that none is seen twice.
+    settings = {"depths": args.train_depths, "limit": int(args.tokens / (6 * fmean(args.train_depths)))}
+    sources = {name: folder.with_name(name) for name in FAMILIES if name != args.family}
+    for family, source in (sources if transfer else {args.family: folder}).items():
+        markovtune.generate(task=family, **settings, seed=args.seed, output_dir=source)
+    if transfer:
+        markovtune.mix(sources=list(sources.values()), seed=args.seed, output_dir=folder)
+    return folder
