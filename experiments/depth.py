@@ -24,7 +24,7 @@ from markovtune.records import Attempt
 DEPTHS = (4, 8, 16, 32)
 PROBLEMS = 100
 CHANCE = {"hops": 1 / 6, "arithmetic": 0.05, "expressions": 0.1, "programs": 0.1}
-TOKENS_PER_LEVEL = {"hops": 16, "arithmetic": 48, "expressions": 16, "programs": 48}
+TOKENS_PER_LEVEL = {"hops": 16, "arithmetic": 96, "expressions": 16, "programs": 48}
 
 
 def score(args: argparse.Namespace, name: str, model: Path | str, depth: int) -> dict[str, Any]:

@@ -33,7 +33,7 @@ def main() -> None:
         depths=args.depths,
         limit=args.problems * len(args.depths),
         max_transitions=args.transitions,
-        max_new_tokens=128,
+        max_new_tokens=320,
         output_dir=args.output_dir,
     )
     attempts = list(read_records(Attempt, args.output_dir / "traces.jsonl"))

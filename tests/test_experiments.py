@@ -27,6 +27,7 @@ FIRST = "Q1: Mary's boss => Paul\nReplace: Mary's boss => Paul"
         ([FIRST, "Q1: Paul's coach => Rose\nAnswer: Bob"], "wrong final answer"),
         ([FIRST, "Q1: Paul's coach => Rose\nReplace: Paul's coach => Rose", "Answer: Bob"], "went on too long"),
         ([FIRST, "Hm."], "unreadable reply"),
+        ([FIRST.replace("=> Paul", "=> It is Paul", 1), "Q1: Paul's coach => Rose\nAnswer: Bob"], "wrong final answer"),
     ],
 )
 def test_a_failed_chain_is_blamed_on_its_first_fault(replies, cause):
@@ -38,9 +39,8 @@ def test_a_failed_chain_is_blamed_on_its_first_fault(replies, cause):
 def test_the_results_page_has_the_recorded_figures(capsys):
     tables.main()
     printed = capsys.readouterr().out.strip().split("\n\n")
-    assert len(printed) > 1 and all(
-        table in (ROOT / "docs/results.md").read_text(encoding="utf-8") for table in printed
-    )
+    page = (ROOT / "docs/results.md").read_text(encoding="utf-8")
+    assert len(printed) > 1 and all(table in page for table in printed)
 
 
 @pytest.fixture

@@ -75,8 +75,12 @@ def test_every_state_has_the_gold_answer_and_is_shorter(family, seed, index, dep
 def test_a_word_problem_branches_and_has_a_distractor(index, depth):
     problem = FAMILIES["arithmetic"](0, "test", index, depth)
     dag = chain("arithmetic", problem).steps[0].dag
-    assert sum(not node.needs for node in dag) == 2 and len(dag[-1].needs) == 2
-    assert problem.question.state.question.count(". ") > 2 + len(dag)
+    *solved, waiting = (node.answer for node in dag if not node.needs)
+    assert len(solved) in (2, 3) and waiting.endswith("unknown") and len(dag[-1].needs) == 2
+    assert problem.question.state.question.count(". ") > 2 + (2 * depth - 1)
+    workings = re.findall(r"'s (\d+) (\S) \D*(\d+) = (\d+)", " ".join([*solved, problem.solution]))
+    assert len(workings) == len(solved) + len(problem.solution.splitlines())
+    assert all(eval(f"{left} {sign} {right}") == int(result) for left, sign, right, result in workings)
 
 
 def ending(family, state):

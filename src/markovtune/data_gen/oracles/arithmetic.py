@@ -1,12 +1,15 @@
-"""The oracle for `arithmetic`. It solves the facts that are ready and needed, and clears away all before them."""
+"""The oracle for `arithmetic`. It reads on from the start, and solves each fact until one is not ready.
+
+Every choice comes after the words that decide it have been quoted. A small model cannot tell unaided which facts are
+ready or will be needed, so distractors are solved too, and the first fact that must wait is written down.
+"""
 
 import re
 from functools import lru_cache
-from itertools import groupby
 
 from markovtune.methods.edits import contract
 from markovtune.records import Edit, Node, State, Step
-from markovtune.tasks.families.arithmetic import ASKS, GIVEN, WORDINGS, Fact
+from markovtune.tasks.families.arithmetic import ASKS, GIVEN, WORDINGS, Fact, given, stretches
 
 _PERSON = r"[A-Z][a-z]+(?: [A-Z][a-z]+)?"
 _SLOTS = {
@@ -22,30 +25,21 @@ async def transition(state: State) -> Step:
     *told, ask = state.question.split(". ")
     facts = list(map(_read, told))
     asked = next(found for pattern in _ASKS if (found := pattern.match(ask)))
-    things, wanted, needed = asked["things"], {asked["who"]}, list[Fact]()
-    for fact in reversed(facts):
-        if fact.things == things and fact.who in wanted:
-            wanted |= {fact.a, fact.b}
-            needed.append(fact)
-    amounts = {fact.who: fact.n for fact in needed if fact.wording == GIVEN}
-
-    dag, numbers, solved = list[Node](), dict[str, int](), dict[Fact, int]()
-    for fact in reversed(needed):
-        if fact.wording != GIVEN:
-            needs, working = tuple(sorted(numbers[who] for who in (fact.a, fact.b) if who in numbers)), ""
-            if not needs:
-                solved[fact], working = fact.solve(amounts)
-            dag.append(Node(f"{fact.who}'s {things}", working, needs))
-            numbers[fact.who] = len(dag)
-    if needed[0] in solved:
-        return Step(tuple(dag), answer=str(solved[needed[0]]))
-
-    edits = []
-    for is_solved, run in groupby(facts[: max(map(facts.index, solved)) + 1], solved.__contains__):
-        if is_solved:
-            edits += [Edit(fact.text, Fact(fact.who, things, GIVEN, solved[fact]).text) for fact in run]
+    amounts = given(facts, asked["things"])
+    dag, edits, numbers = list[Node](), list[Edit](), dict[str, int]()
+    for text, fact in stretches(facts):
+        waiting = [who for who in (fact.a, fact.b) if who in numbers]
+        if not waiting:
+            amount, working = fact.solve(amounts)
+            dag.append(Node(text, working))
+            if fact.who == asked["who"]:
+                return Step(tuple(dag), answer=str(amount))
+            edits.append(Edit(text, Fact(fact.who, fact.things, GIVEN, amount).text))
         else:
-            edits.append(Edit(" ".join(fact.text for fact in run), ""))
+            if len(dag) == len(edits):
+                dag.append(Node(text, f"{waiting[0]}'s are unknown"))
+            dag.append(Node(f"{fact.who}'s {fact.things}", needs=tuple(sorted(numbers[who] for who in waiting))))
+        numbers[fact.who] = len(dag)
     return Step(tuple(dag), contract(state, edits))
 
 

@@ -5,6 +5,7 @@ distractors of two sorts: other things that the same people own, and people whos
 """
 
 import random
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from markovtune.records import Gold, Problem, Question, State
@@ -33,7 +34,7 @@ WORDINGS = {
     "{n} {things}": "{n}",
     "{n} more {things} than {a}": "{a} + {n}",
     "{n} fewer {things} than {a}": "{a} - {n}",
-    "{n} times as many {things} as {a}": "{n} * {a}",
+    "{n} times as many {things} as {a}": "{a} * {n}",
     "half as many {things} as {a}": "{a} / 2",
     "as many {things} as {a} and {b} together": "{a} + {b}",
     "as many {things} as {a}, less as many as {b}": "{a} - {b}",
@@ -55,12 +56,12 @@ class Fact:
         return f"{self.who} has {self.wording.format(things=self.things, n=self.n, a=self.a, b=self.b)}."
 
     def solve(self, amounts: dict[str, int]) -> tuple[int, str]:
-        """The amount and its working, given the amounts of the people that the fact names."""
-        formula = WORDINGS[self.wording].format(n=self.n, a=amounts.get(self.a), b=amounts.get(self.b))
-        left, sign, right = formula.split()
+        """The amount and its working. That names a person before their amount, which helps a model to look it up."""
+        a, b = (f"{who}'s {amounts.get(who)}" for who in (self.a, self.b))
+        left, sign, right = WORDINGS[self.wording].format(n=self.n, a=amounts[self.a], b=amounts.get(self.b)).split()
         x, y = int(left), int(right)
         amount = {"+": x + y, "-": x - y, "*": x * y, "/": x // y}[sign]
-        return amount, f"{formula} = {amount}"
+        return amount, f"{WORDINGS[self.wording].format(n=self.n, a=a, b=b)} = {amount}"
 
 
 def problem(seed: int, split: str, index: int, depth: int) -> Problem:
@@ -69,7 +70,7 @@ def problem(seed: int, split: str, index: int, depth: int) -> Problem:
     people = rng.sample(NAMES if needed <= len(NAMES) else _FULL_NAMES, needed)
     things, other_things = rng.sample(THINGS, 2)
     amounts = {people.pop(): rng.randint(SMALLEST, LARGEST // 2) for _ in range(2)}
-    facts, lines = [Fact(who, things, GIVEN, amount) for who, amount in amounts.items()], []
+    facts = [Fact(who, things, GIVEN, amount) for who, amount in amounts.items()]
     for left in range(depth, 0, -1):
         pair = rng.sample(list(amounts), 2)
         # One fact joins the pair and the other carries one of them on, so the two never say the same.
@@ -87,14 +88,32 @@ def problem(seed: int, split: str, index: int, depth: int) -> Problem:
             )
             block.insert(rng.randrange(len(level)), rng.choice(distractors))
         facts += block
-        solved = {fact.who: fact.solve(amounts) for fact in level}
-        amounts = {who: amount for who, (amount, _) in solved.items()}
-        lines += [f"{who} has {working} {things}." for who, (_, working) in solved.items()]
+        amounts = {fact.who: fact.solve(amounts)[0] for fact in level}
     [(who, answer)] = amounts.items()
     state = State(" ".join([*(fact.text for fact in facts), rng.choice(ASKS).format(things=things, who=who)]))
-    return Problem(
-        f"arithmetic/{split}/{index}", Question(state, "math"), Gold("math", (str(answer),)), depth, "\n".join(lines)
-    )
+    gold = Gold("math", (str(answer),))
+    return Problem(f"arithmetic/{split}/{index}", Question(state, "math"), gold, depth, _solution(facts, things))
+
+
+def given(facts: Sequence[Fact], things: str) -> dict[str, int]:
+    return {fact.who: fact.n for fact in facts if (fact.things, fact.wording) == (things, GIVEN)}
+
+
+def stretches(facts: Sequence[Fact]) -> Iterator[tuple[str, Fact]]:
+    """The text, cut after each fact that needs working out, with that fact."""
+    start = 0
+    for end, fact in enumerate(facts, 1):
+        if fact.wording != GIVEN:
+            yield " ".join(each.text for each in facts[start:end]), fact
+            start = end
+
+
+def _solution(facts: Sequence[Fact], things: str) -> str:
+    amounts, lines = given(facts, things), []
+    for text, fact in stretches(facts):
+        amounts[fact.who], working = fact.solve(amounts)
+        lines.append(f"{text} {working}, so {fact.who} has {amounts[fact.who]}.")
+    return "\n".join(lines)
 
 
 def _following(who: str, things: str, source: str, amounts: dict[str, int], rng: random.Random) -> Fact:
