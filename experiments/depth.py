@@ -82,6 +82,7 @@ def main() -> None:
     flags.add_argument("--rl_steps", type=int, default=24, help="that the rl arm adds")
     flags.add_argument("--train_depths", type=int, nargs="+", default=[1, 2, 3, 4], help="in turn")
     flags.add_argument("--tokens_per_level", type=int, help="a reply may have these and 128 more, if not the family's")
+    flags.add_argument("--max_depth", type=int, choices=DEPTHS, default=DEPTHS[-1], help="to score, to save time")
     flags.add_argument("--problems", type=int, default=PROBLEMS, help="at each depth")
     flags.add_argument("--output_dir", type=Path, default=Path("runs/depth"), help="each arm gets a folder in it")
     args = flags.parse_args()
@@ -89,13 +90,16 @@ def main() -> None:
         sys.exit(f"{FIGURES} already has this arm and seed on the test problems.")
     if args.split == "test" and (max(args.train_depths) > DEPTHS[0] or args.problems != PROBLEMS):
         sys.exit(f"The tables have {PROBLEMS} problems a cell and training to depth {DEPTHS[0]}. Use validation.")
-    depths = [int(depth) for depth in recorded(args, "markov")] if args.arm == "cot-sc" else DEPTHS
-    if not depths:
+    deepest = max(map(int, recorded(args, "markov")), default=0) if args.arm == "cot-sc" else DEPTHS[-1]
+    if not deepest:
         sys.exit(f"cot-sc takes its budget from markov, and {FIGURES} has none for this family and seed.")
     model, training = train(args)
     figures = {"family": args.family, "arm": args.arm, "seed": args.seed, "model": args.model, "training": training}
     cells = {}
-    for depth in depths:
+    for depth in DEPTHS:
+        if depth > min(deepest, args.max_depth):
+            figures["not_run_from"] = depth
+            break
         cell = cells[depth] = score(args, args.arm, model, depth)
         print(f"depth {depth}: {cell['right'].count('1')} of {args.problems} right", cell["faults"] or "", flush=True)
         if cell["ci95"][0] <= CHANCE[args.family]:

@@ -32,7 +32,7 @@ def against(arm: dict[str, Any], markov: dict[str, Any]) -> str:
 
 
 def scores(arm: dict[str, Any], depths: list[str], markov: dict[str, Any] | None) -> list[str]:
-    shares = [f"{fmean(map(int, arm['depths'][d]['right'])):.0%}" if d in arm["depths"] else "" for d in depths]
+    shares = [_share(arm, depth) for depth in depths]
     trained = [f"{arm['training'][key]:,}" if arm["training"] else "" for key in _TRAINING]
     return [_name(arm), *shares, against(arm, markov) if markov and markov is not arm else "", *trained]
 
@@ -50,6 +50,13 @@ def costs(arm: dict[str, Any]) -> list[str]:
     ]
 
 
+def _share(arm: dict[str, Any], depth: str) -> str:
+    """Blank where the arm was already at chance."""
+    if cell := arm["depths"].get(depth):
+        return f"{fmean(map(int, cell['right'])):.0%}"
+    return "not run" if "not_run_from" in arm else ""
+
+
 def _name(arm: dict[str, Any]) -> str:
     return f"`{arm['arm']}`" + (f", seed {arm['seed']}" if arm["seed"] else "")
 
@@ -60,7 +67,8 @@ def main() -> None:
         arms = [arm for arm in figures if arm["family"] == family]
         arms.sort(key=lambda arm: (arm["arm"] != "markov", not arm["training"], arm["arm"], arm["seed"]))
         markov = arms[0] if arms[0]["arm"] == "markov" else None
-        depths = sorted({depth for arm in arms for depth in arm["depths"]}, key=int)
+        unrun = {str(arm["not_run_from"]) for arm in arms if "not_run_from" in arm}
+        depths = sorted(unrun.union(*(arm["depths"] for arm in arms)), key=int)
         header = [f"`{family}`", f"Depth {depths[0]}", *depths[1:], "Points over `markov`, paired"]
         table([*header, *_TRAINING.values()], (scores(arm, depths, markov) for arm in arms))
         header = [f"`{family}`", "At depth", "Prompt tokens", "Completion tokens", "Mean context", "Longest"]

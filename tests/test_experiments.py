@@ -53,7 +53,7 @@ def experiment(tiny_llama, tmp_path, monkeypatch):
     for module in (depth, tables):
         monkeypatch.setattr(module, "FIGURES", write_lines(tmp_path / "depth.jsonl", known))
     monkeypatch.setattr(depth, "PROBLEMS", 2)
-    monkeypatch.setattr(depth, "DEPTHS", (4,))
+    monkeypatch.setattr(depth, "CHANCE", {"hops": -1})
 
     def run_arm(arm, *more):
         words = ["hops", arm, "--split", "test", "--model", tiny_llama, "--tokens", 1500, "--tokens_per_level", 1]
@@ -65,10 +65,10 @@ def experiment(tiny_llama, tmp_path, monkeypatch):
 
 
 def test_a_transfer_arm_sees_every_family_but_its_own_and_meets_the_test_problems_once(experiment):
-    folder = experiment("transfer-markov")
+    folder = experiment("transfer-markov", "--max_depth", 4)
     seen = {row["task"] for row in read_lines(folder / "data/trajectories.jsonl")}
     assert seen == {"arithmetic", "expressions", "programs"}
-    assert tables.read_figures()[-1]["arm"] == "transfer-markov"
+    assert tables.scores(tables.read_figures()[-1], ["4", "8"], None)[:3] == ["`transfer-markov`", "0%", "not run"]
     with pytest.raises(SystemExit, match="already has this arm"):
         experiment("transfer-markov")
 
