@@ -67,7 +67,7 @@ def train(args: argparse.Namespace) -> tuple[Path | str, dict[str, Any] | None]:
             depths=args.train_depths[-2:],
             max_steps=args.rl_steps,
             max_transitions=2 * max(args.train_depths),
-            max_completion_length=128,
+            max_completion_length=320,  # room for a transition of arithmetic
             eval_problems=0,
             seed=args.seed,
             output_dir=model,
