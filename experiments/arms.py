@@ -1,7 +1,7 @@
 """The arms of the depth experiment, and how each one's model is made."""
 
 import argparse
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -12,27 +12,28 @@ from markovtune.tasks.catalog import FAMILIES
 
 @dataclass(frozen=True)
 class Arm:
-    method: str
-    sft: dict[str, Any] | None = None  # None for a model that is only prompted
+    method: str  # also the format that it is tuned to
+    sft: dict[str, Any] = field(default_factory=dict)
     model_of: str | None = None  # the arm whose tuned model it starts from
+    prompted: bool = False
     rl: bool = False
     transfer: bool = False  # tuned on the other families
 
 
 ARMS = {
-    "markov": Arm("markov", {"format": "markov"}),
-    "rewrite": Arm("markov", {"format": "markov", "contraction": "rewrite"}),
-    "dag": Arm("markov", {"format": "markov", "dag": True}),
-    "rl": Arm("markov", {"format": "markov"}, model_of="markov", rl=True),
-    "history": Arm("history", {"format": "history"}),
-    "aot": Arm("aot", {"format": "aot"}),
-    "cot": Arm("cot", {"format": "cot"}),
-    "cot-sc": Arm("cot_sc", {"format": "cot"}, model_of="cot"),
-    "direct": Arm("direct", {"format": "direct"}),
-    "transfer-markov": Arm("markov", {"format": "markov"}, transfer=True),
-    "transfer-cot": Arm("cot", {"format": "cot"}, transfer=True),
-    "base-cot": Arm("cot"),
-    "base-aot": Arm("aot"),
+    "markov": Arm("markov"),
+    "rewrite": Arm("markov", {"contraction": "rewrite"}),
+    "dag": Arm("markov", {"dag": True}),
+    "rl": Arm("markov", model_of="markov", rl=True),
+    "history": Arm("history"),
+    "aot": Arm("aot"),
+    "cot": Arm("cot"),
+    "cot-sc": Arm("cot_sc", model_of="cot"),
+    "direct": Arm("direct"),
+    "transfer-markov": Arm("markov", transfer=True),
+    "transfer-cot": Arm("cot", transfer=True),
+    "base-cot": Arm("cot", prompted=True),
+    "base-aot": Arm("aot", prompted=True),
 }
 
 
@@ -43,15 +44,17 @@ def folder_of(args: argparse.Namespace, arm: str) -> Path:
 def train(args: argparse.Namespace) -> tuple[Path | str, dict[str, Any] | None]:
     """The model to score, and what it was trained on."""
     arm = ARMS[args.arm]
-    if not arm.sft:
+    if arm.prompted:
         return args.model, None
-    folder = folder_of(args, arm.model_of or args.arm)
+    name = arm.model_of or args.arm
+    tuned, folder = ARMS[name], folder_of(args, name)
     model = folder / "model"
     results = markovtune.sft(
         config="sft-hops",
-        **arm.sft,
+        format=tuned.method,
+        **tuned.sft,
         model_name_or_path=args.model,
-        dataset_name=_data(args, folder / "data", arm.transfer),
+        dataset_name=_data(args, folder / "data", tuned.transfer),
         max_train_tokens=args.tokens,
         validation_fraction=0,
         seed=args.seed,
