@@ -27,7 +27,8 @@ class Generation:
 
 def sample(logits: torch.Tensor, generations: Sequence[Generation]) -> None:
     """Extend each generation from its row of `logits` [rows, vocabulary]: the whole softmax, with no top-k."""
-    if not logits.amax(-1).isfinite().all():
+    best, tokens = logits.max(-1)  # in bfloat16 on a CPU, `argmax` takes five times as long
+    if not best.isfinite().all():
         raise FloatingPointError("the model's logits are not finite")
     if any(generation.temperature for generation in generations):
         temperatures = logits.new_tensor([g.temperature for g in generations], dtype=torch.float32)[:, None]
@@ -35,11 +36,8 @@ def sample(logits: torch.Tensor, generations: Sequence[Generation]) -> None:
         cumulative = (logits / temperatures.clamp(min=1e-6)).softmax(-1).cumsum(-1)
         total = cumulative[:, -1:]
         target = torch.minimum(draws * total, total.nextafter(torch.zeros_like(total)))  # rounding may reach the total
-        tokens = torch.searchsorted(cumulative, target, right=True)[:, 0]
-        if not temperatures.all():
-            tokens = torch.where(temperatures[:, 0] > 0, tokens, logits.argmax(-1))
-    else:
-        tokens = logits.argmax(-1)
+        drawn = torch.searchsorted(cumulative, target, right=True)[:, 0]
+        tokens = torch.where(temperatures[:, 0] > 0, drawn, tokens)
     for generation, token in zip(generations, tokens.tolist(), strict=True):
         if not generation.done:
             generation.tokens.append(token)
