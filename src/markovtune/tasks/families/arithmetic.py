@@ -61,8 +61,7 @@ class Fact:
         left, sign, right = WORDINGS[self.wording].format(n=self.n, a=amounts[self.a], b=amounts.get(self.b)).split()
         x, y = int(left), int(right)
         amount = {"+": x + y, "-": x - y, "*": x * y, "/": x // y}[sign]
-        steps = f": {_by_columns(x, y)}, giving" if sign == "-" and x >= 10 else " ="
-        return amount, f"{WORDINGS[self.wording].format(n=self.n, a=a, b=b)}{steps} {amount}"
+        return amount, f"{WORDINGS[self.wording].format(n=self.n, a=a, b=b)} = {amount}"
 
 
 def problem(seed: int, split: str, index: int, depth: int) -> Problem:
@@ -115,15 +114,6 @@ def _solution(facts: Sequence[Fact], things: str) -> str:
         amounts[fact.who], working = fact.solve(amounts)
         lines.append(f"{text} {working}, so {fact.who} has {amounts[fact.who]}.")
     return "\n".join(lines)
-
-
-def _by_columns(x: int, y: int) -> str:
-    """A subtraction, which a small model cannot do in one step."""
-    (tens, ones), (less_tens, less_ones) = divmod(x, 10), divmod(y, 10)
-    borrow = f"{ones} - {less_ones} borrows, " if ones < less_ones else ""
-    if borrow:
-        tens, ones = tens - 1, ones + 10
-    return f"ones {borrow}{ones} - {less_ones} = {ones - less_ones}, tens {tens} - {less_tens} = {tens - less_tens}"
 
 
 def _following(who: str, things: str, source: str, amounts: dict[str, int], rng: random.Random) -> Fact:
