@@ -68,7 +68,8 @@ def test_a_transfer_arm_sees_every_family_but_its_own_and_meets_the_test_problem
     folder = experiment("transfer-markov", "--max_depth", 4)
     seen = {row["task"] for row in read_lines(folder / "data/trajectories.jsonl")}
     assert seen == {"arithmetic", "expressions", "programs"}
-    assert tables.scores(tables.read_figures()[-1], ["4", "8"], None)[:3] == ["`transfer-markov`", "0%", "not run"]
+    arm = tables.read_figures()[-1]
+    assert tables.scores(arm, ["4", "8"], arm)[:3] == ["`transfer-markov`", "0%", "not run"]
     with pytest.raises(SystemExit, match="already has this arm"):
         experiment("transfer-markov")
 
