@@ -15,7 +15,7 @@ from markovtune.data_gen.numbers import written
 from markovtune.data_gen.oracles.gsm8k.clauses import Clause, clauses, join
 from markovtune.data_gen.oracles.gsm8k.cuts import Group, cut
 from markovtune.data_gen.oracles.gsm8k.facts import Fact, restate
-from markovtune.data_gen.oracles.gsm8k.marks import MARK, operations, solves, spaced
+from markovtune.data_gen.oracles.gsm8k.marks import operations, solves, spaced
 from markovtune.data_gen.oracles.gsm8k.sources import with_takers
 from markovtune.data_gen.rejected import Rejected
 from markovtune.methods.chain import Broken, Transition, planned
@@ -107,13 +107,7 @@ def _feeding(index: int, batch: Group) -> Group:
 
 
 def _working(group: Group) -> str:
-    """The solution's own sentences. One that works out something else as well gives way to the bare sums."""
-    told = []
-    for sentence, run in groupby(group.values(), key=lambda step: step.sentence):
-        sums = [f"{spaced(step.expression, written)} = {written(step.result)}" for step in run]
-        text, marks = MARK.subn("", sentence)
-        told.append(text.rstrip(". ") if marks == len(sums) else ", then ".join(sums))
-    return ". ".join(told)
+    return ", then ".join(f"{spaced(step.expression, written)} = {written(step.result)}" for step in group.values())
 
 
 def _operand(needs: dict[Fraction, int], value: Fraction) -> str:
