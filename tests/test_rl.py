@@ -234,3 +234,11 @@ def test_wandb_gets_the_metrics(half_taught, tmp_path, monkeypatch):
         key in stored.read_bytes() for key in (b"task_score", b"tokens_per_second", b"memory_gb", b"rewards/answer")
     )
     assert json.loads((tmp_path / "out/results.json").read_text())["task_scores"]
+
+
+def test_all_the_weights_learn_in_bfloat16(half_taught, rolled, tmp_path):
+    settings = RL | DESCENT | {"use_peft": False, "dtype": "bfloat16"}
+    markovtune.rl(model_name_or_path=half_taught, output_dir=tmp_path, **settings)
+    assert len({chain.reward for group in rolled[0] for chain in group}) > 1
+    before, after = (load_file(folder / "model.safetensors") for folder in (half_taught, tmp_path))
+    assert all(after[name].isfinite().all() and not after[name].equal(before[name]) for name in before)

@@ -145,3 +145,12 @@ def test_a_loss_that_is_not_finite_stops_the_run_and_saves_no_model(sft, tmp_pat
     with pytest.raises(UserError, match="The loss is nan"):
         sft(use_peft=False, optim="sgd", learning_rate=1e30, max_grad_norm=0, max_steps=9)
     assert not list((tmp_path / "out").glob("*.safetensors"))
+
+
+@pytest.mark.parametrize("use_peft", [False, True])
+def test_a_model_is_scored_while_it_trains_in_bfloat16(sft, half_taught, tmp_path, use_peft):
+    settings = {"dtype": "bfloat16", "max_steps": 1, "learning_rate": 1e-6, "max_completion_length": 32}
+    settings |= {"dataset_name": half_taught.parent / "data", "validation_fraction": 0.8, "eval_problems": 7}
+    sft(model_name_or_path=half_taught, use_peft=use_peft, **settings)
+    scores = [row["task_score"] for row in read_lines(tmp_path / "out/metrics.jsonl") if "task_score" in row]
+    assert len(scores) == 2 and min(scores) > 0

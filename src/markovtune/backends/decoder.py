@@ -27,11 +27,11 @@ class Decoder:
         config = model.config
         heads = getattr(config, "num_key_value_heads", None) or config.num_attention_heads
         width = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
+        kind = model.device.type  # weights in training are float32, while autocast may compute in less
+        dtype = torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else model.dtype
         # [layers, keys and values, rows, heads, positions, width]
-        self._buffer = torch.zeros(
-            (config.num_hidden_layers, 2, 0, heads, 0, width), dtype=model.dtype, device=model.device
-        )
-        tokens = memory_bytes // (config.num_hidden_layers * 2 * heads * width * model.dtype.itemsize)
+        self._buffer = torch.zeros((config.num_hidden_layers, 2, 0, heads, 0, width), dtype=dtype, device=model.device)
+        tokens = memory_bytes // (config.num_hidden_layers * 2 * heads * width * dtype.itemsize)
         self._capacity = tokens // 3  # the buffer exists twice while it is reshaped, and the prefixes take as much
         self._prefixes = Prefixes(self._capacity, self._buffer.sum(2))
 

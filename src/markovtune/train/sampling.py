@@ -41,7 +41,7 @@ def sample(trainer: Guarded, chat: Chat, rows: int, work: Callable[[LocalBackend
         settings, training = model.generation_config, unwrapped.training
 
         async def run() -> T:
-            with closing(LocalBackend(model, chat, trainer.tuning, rows)) as backend, trainer.accelerator.autocast():
+            with trainer.accelerator.autocast(), closing(LocalBackend(model, chat, trainer.tuning, rows)) as backend:
                 return await work(backend)
 
         try:
