@@ -1,4 +1,5 @@
 import socket
+import sys
 
 import pytest
 
@@ -94,3 +95,11 @@ def test_without_bubblewrap_code_is_refused(monkeypatch):
     monkeypatch.setenv("PATH", "")
     with pytest.raises(UserError, match="apt install bubblewrap"):
         box.require_sandbox.__wrapped__()
+
+
+def test_python_s_folder_may_be_a_link(tmp_path, monkeypatch):
+    (tmp_path / "link").symlink_to(sys.base_prefix)
+    monkeypatch.setattr(sys, "base_prefix", str(tmp_path / "link"))
+    monkeypatch.setattr(box, "_command", box._command.__wrapped__)
+    job = {"program": "import decimal\nprint(decimal.Decimal(1))", "mode": "stdin", "setup": "", "tests": [""]}
+    assert list(box.run(job)) == [("ok", "1\n")]

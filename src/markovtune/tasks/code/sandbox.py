@@ -42,7 +42,7 @@ def require_sandbox() -> None:
         raise UserError(f"The sandbox cannot run Python: {outcomes}")
 
 
-def run(job: dict[str, Any]) -> Generator[tuple[str, str], None, None]:
+def run(job: dict[str, Any]) -> Generator[tuple[str, str]]:
     """Each test's status (ok, failed or limit) and output, as it ends. Expected outputs never go in."""
     limits = {"seconds": SECONDS, "memory": MEMORY_BYTES, "output": OUTPUT_BYTES, "processes": PROCESSES}
     # Root is exempt from the limit on processes, so under root the program runs as a user of its own.
@@ -76,7 +76,7 @@ def _packages() -> str:
 
 @cache
 def _command() -> list[str]:
-    python = Path(sys.executable).resolve()
+    python, prefix = Path(sys.executable).resolve(), Path(sys.base_prefix).resolve()
     command = [shutil.which("bwrap") or "bwrap", "--die-with-parent", "--new-session"]
     command += ["--unshare-net", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--cap-drop", "ALL"]
     if os.geteuid() == 0:
@@ -93,7 +93,7 @@ def _command() -> list[str]:
         "--tmpfs",
         "/tmp",
     ]
-    shown = ["/usr/lib", "/usr/lib64", "/lib", "/lib64", f"{sys.base_prefix}/lib", _packages(), str(python)]
+    shown = ["/usr/lib", "/usr/lib64", "/lib", "/lib64", f"{prefix}/lib", _packages(), str(python)]
     for path in dict.fromkeys(path for path in shown if Path(path).exists()):
         for parent in reversed(Path(path).parents[:-1]):
             command += ["--dir", str(parent)]
