@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -17,7 +17,6 @@ from markovtune.records import FORMAT_VERSION, UserError
 
 MAX_LINE_CHARS = 1 << 30
 
-R = TypeVar("R")
 Row = dict[str, Any]
 
 
@@ -74,7 +73,7 @@ def check_version(row: Row, where: str) -> None:
         raise UserError(f"{where}: format version {version!r} is unknown to this release. Upgrade markovtune.")
 
 
-def to_record(cls: type[R], row: Row, where: str) -> R:
+def to_record[R](cls: type[R], row: Row, where: str) -> R:
     check_version(row, where)
     try:
         return _adapter(cls).validate_python(row)
@@ -84,7 +83,7 @@ def to_record(cls: type[R], row: Row, where: str) -> R:
         raise UserError(f"{where}: not a valid {cls.__name__.lower()} record ({field}: {first['msg']}).") from None
 
 
-def read_records(cls: type[R], path: Path) -> Iterator[R]:
+def read_records[R](cls: type[R], path: Path) -> Iterator[R]:
     return (to_record(cls, row, where) for where, row in read_rows(path))
 
 

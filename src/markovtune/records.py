@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypedDict
 
 from pydantic import Field
-from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 FORMAT_VERSION = 1
 
@@ -84,7 +83,7 @@ class Question:
     public_tests: Tests | None = None
     cuttable: bool = False
 
-    def at(self, state: State) -> "Question":
+    def at(self, state: State) -> Question:
         return replace(self, state=state)
 
 
@@ -119,7 +118,7 @@ class Problem:
     solution: str = ""
     hops: Annotated[tuple[Hop, ...], Field(exclude=True)] = ()
 
-    def without_tests(self) -> "Problem":
+    def without_tests(self) -> Problem:
         """To store beside a trace. Tests can run to many megabytes, and the task's file has them."""
         return replace(self, gold=replace(self.gold, tests=None), question=replace(self.question, public_tests=None))
 

@@ -23,7 +23,7 @@ class Checkpoint:
     name: str
     folder: Path
     tuning: Tuning | None
-    base: "Checkpoint | None"
+    base: Checkpoint | None
     has_tokenizer: bool
     untrained: bool = False
 

@@ -37,7 +37,7 @@ class LocalBackend:
         self._held = ExitStack()
 
     @classmethod
-    def load(cls, checkpoint: Checkpoint, dtype: str, max_rows: int) -> "LocalBackend":
+    def load(cls, checkpoint: Checkpoint, dtype: str, max_rows: int) -> LocalBackend:
         if checkpoint.untrained:
             raise UserError(f"{checkpoint.name} is a config with no weights. Train it first, with `markovtune sft`.")
         device = own_device()

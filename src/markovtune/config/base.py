@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from types import UnionType
-from typing import Any, ClassVar, Self, Union, get_args, get_origin
+from typing import Any, ClassVar, Self, get_args, get_origin
 
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -38,7 +38,7 @@ class Config(BaseModel):
     @classmethod
     def is_list(cls, key: str) -> bool:
         annotation = cls.model_fields[key].annotation
-        options = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
+        options = get_args(annotation) if get_origin(annotation) is UnionType else (annotation,)
         return any(get_origin(option) is list for option in options)
 
     @classmethod

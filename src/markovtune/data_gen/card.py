@@ -5,9 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import Any, get_args, get_origin, get_type_hints
-
-from typing_extensions import is_typeddict
+from typing import Any, get_args, get_origin, get_type_hints, is_typeddict
 
 from markovtune.backends.checkpoints import find_checkpoint
 from markovtune.config import RenderConfig

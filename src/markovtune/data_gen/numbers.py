@@ -106,7 +106,7 @@ def calculate(expression: str) -> Fraction | None:
         return None
     try:
         return value(ast.parse(expression, mode="eval").body)
-    except (SyntaxError, ValueError, ZeroDivisionError):
+    except SyntaxError, ValueError, ZeroDivisionError:
         return None
 
 

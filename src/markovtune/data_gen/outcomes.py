@@ -19,7 +19,7 @@ class Outcome:
     rejections: list[Rejection]
 
     @classmethod
-    def dropped(cls, task: str, problem: Problem, rejected: Rejected, calls: tuple[Call, ...] = ()) -> "Outcome":
+    def dropped(cls, task: str, problem: Problem, rejected: Rejected, calls: tuple[Call, ...] = ()) -> Outcome:
         return cls([], [Rejection(task, problem.id, rejected.filter, str(rejected), problem.question.state, (), calls)])
 
 

@@ -7,7 +7,6 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TypeVar
 
 from markovtune.backends.types import Backend
 from markovtune.config import ChainConfig, GenerateConfig, InferenceConfig
@@ -28,8 +27,6 @@ from markovtune.records import Call, Filter, Node, Problem, Rejection, State, St
 from markovtune.seeds import derive_seed
 from markovtune.tasks.grading import agree, grade_async
 from markovtune.tasks.maths import number
-
-T = TypeVar("T")
 
 
 class Teacher:
@@ -133,7 +130,7 @@ class _Attempt:
 
         return (await run_chain(self.problem.question.state, transition, limit + 1)).steps
 
-    async def _first_to_pass(self, state: State, draw: Callable[[State, list[Step]], Awaitable[T]]) -> T | None:
+    async def _first_to_pass[T](self, state: State, draw: Callable[[State, list[Step]], Awaitable[T]]) -> T | None:
         """`draw` leaves the step as far as it got in the list that it is given."""
         for _ in range(self.teacher.config.draws if self.model.temperature else 1):
             since, made = len(self.model.calls), [Step()]

@@ -91,7 +91,7 @@ def _terms(base: str | None) -> dict[str, str]:
     try:
         readme = model_file(base, "README.md") if base else None
         header = (metadata_load(readme) if readme else None) or {}
-    except (UserError, ValueError, YAMLError):
+    except UserError, ValueError, YAMLError:
         return {}
     terms = {key: header[key] for key in ("license", "license_name") if isinstance(header.get(key), str)}
     if str(header.get("license_link")).startswith("https://"):  # a relative link would lead nowhere from this repo

@@ -39,11 +39,11 @@ class Model:
         tuning = self.backend.tuning
         return tuning if tuning and tuning.format == format else None
 
-    def fork(self, *branch: object) -> "Model":
+    def fork(self, *branch: object) -> Model:
         """The same model with draws of its own, for work that runs beside other work."""
         return replace(self, seed=derive_seed(self.seed, *branch))
 
-    def at(self, depth: int) -> "Model":
+    def at(self, depth: int) -> Model:
         """The same model, its calls recorded as being about the state at `depth`. The outermost chain decides."""
         return self if self.depth is not None else replace(self, depth=depth)
 

@@ -3,12 +3,10 @@
 import asyncio
 from collections.abc import Awaitable, Coroutine, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
-async def together(work: Iterable[Awaitable[T]]) -> list[T]:
+async def together[T](work: Iterable[Awaitable[T]]) -> list[T]:
     """All the results, in order. The first failure is raised as it is, and the rest of the work is cancelled."""
     tasks = [asyncio.ensure_future(item) for item in work]
     try:
@@ -18,7 +16,7 @@ async def together(work: Iterable[Awaitable[T]]) -> list[T]:
             task.cancel()
 
 
-def wait(work: Coroutine[Any, Any, T]) -> T:
+def wait[T](work: Coroutine[Any, Any, T]) -> T:
     """Run `work` to its end. A notebook's thread already has an event loop, so there it gets another thread."""
     if asyncio._get_running_loop() is None:
         return asyncio.run(work)

@@ -75,7 +75,7 @@ class _Verifier:
             process.stdin.write(json.dumps(pair).encode() + b"\n")
             in_time = select.select([process.stdout], [], [], seconds)[0]
             verdict = json.loads(process.stdout.readline()) if in_time else None
-        except (OSError, ValueError):
+        except OSError, ValueError:
             self._stop()
             raise GraderError("math-verify's process died") from None
         if verdict is None:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import closing, nullcontext
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from accelerate.utils import gather_object
@@ -22,15 +22,13 @@ from markovtune.records import Problem
 from markovtune.tasks.grading import grade_async
 from markovtune.train.guarded import Guarded
 
-T = TypeVar("T")
-
 
 def inference(config: TrainConfig, temperature: float) -> InferenceConfig:
     limits = {"max_new_tokens": config.max_completion_length, "max_transitions": config.max_transitions}
     return InferenceConfig.resolve(limits | {"temperature": temperature})
 
 
-def sample(trainer: Guarded, chat: Chat, rows: int, work: Callable[[LocalBackend], Awaitable[T]]) -> T:
+def sample[T](trainer: Guarded, chat: Chat, rows: int, work: Callable[[LocalBackend], Awaitable[T]]) -> T:
     """Run `work` on the current weights. Every rank must call this.
 
     ZeRO-3's weights are gathered once, around all of it. Gathered for each pass, they would deadlock ranks whose

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count, islice
+from itertools import batched, count, islice
 
 from markovtune.seeds import derive_seed
 from markovtune.train.packing import Pack
@@ -13,9 +13,9 @@ def deal(sizes: Sequence[int], ranks: int) -> list[list[int]]:
     """Share out the indices of `sizes`, as many to each rank. In each round the least loaded rank takes the largest."""
     hands: list[list[int]] = [[] for _ in range(ranks)]
     largest = sorted(range(len(sizes)), key=lambda index: -sizes[index])
-    for start in range(0, len(sizes), ranks):
+    for dealt in batched(largest, ranks, strict=True):
         by_load = sorted(hands, key=lambda hand: sum(sizes[index] for index in hand))
-        for hand, index in zip(by_load, largest[start : start + ranks], strict=True):
+        for hand, index in zip(by_load, dealt, strict=True):
             hand.append(index)
     return hands
 
@@ -37,10 +37,10 @@ class Schedule:
         indices = list(range(len(self.packs)))
         random.Random(derive_seed(self.seed, "epoch", epoch)).shuffle(indices)
         indices += [-1] * (-len(indices) % self.per_step)
-        steps = (indices[start : start + self.per_step] for start in range(0, len(indices), self.per_step))
+        steps = batched(indices, self.per_step, strict=True)
         return indices if self.ranks == 1 else [index for step in steps for index in self._balanced(step)]
 
-    def _balanced(self, step: list[int]) -> list[int]:
+    def _balanced(self, step: Sequence[int]) -> list[int]:
         """The same packs, so the same gradient, in the order in which Accelerate hands batches to the ranks."""
         hands = deal([self.packs[index].size if index >= 0 else 0 for index in step], self.ranks)
         starts = range(0, len(hands[0]), self.batch)
@@ -48,9 +48,8 @@ class Schedule:
 
     def steps(self) -> Iterator[list[Pack]]:
         for epoch in count():
-            order = self.order(epoch)
-            for start in range(0, len(order), self.per_step):
-                yield [self.packs[index] for index in order[start : start + self.per_step] if index >= 0]
+            for step in batched(self.order(epoch), self.per_step, strict=True):
+                yield [self.packs[index] for index in step if index >= 0]
 
     def steps_within(self, tokens: int) -> int:
         """The most steps that forward no more than `tokens`."""

@@ -69,7 +69,7 @@ def _last_whole_checkpoint(folder: Path) -> str | None:
     for path in sorted(folder.glob("checkpoint-[0-9]*"), key=lambda path: -int(path.name.split("-")[1])):
         try:
             json.loads((path / "trainer_state.json").read_bytes())
-        except (OSError, ValueError):
+        except OSError, ValueError:
             continue
         return str(path)
     return None

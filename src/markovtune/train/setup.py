@@ -1,7 +1,7 @@
 """What both trainers do before the first step: TRL's arguments, and the model with its adapter."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from peft import LoraConfig
@@ -12,8 +12,6 @@ from markovtune.backends.checkpoints import Checkpoint
 from markovtune.backends.weights import load_model, pick_dtype
 from markovtune.config import TrainConfig
 from markovtune.records import UserError
-
-T = TypeVar("T")
 
 # Settings that TRL takes as they are.
 _FORWARDED = {
@@ -47,7 +45,7 @@ def arguments(cls: type[TrainingArguments], config: TrainConfig, **own: Any) -> 
     return args
 
 
-def build(
+def build[T](
     make: Callable[..., T], config: TrainConfig, checkpoint: Checkpoint, args: TrainingArguments, dropout: float = 0
 ) -> T:
     """The trainer that `make` gives for the loaded model. An adapter is trained further, and not given another."""

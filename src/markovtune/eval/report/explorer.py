@@ -7,6 +7,7 @@ from base64 import b64encode
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import batched
 from typing import Any
 
 from markovtune.eval.report.changes import changes
@@ -64,9 +65,8 @@ class Explorer:
         return _packed(_json({"block": BLOCK, "problems": problems, "rows": rows}))
 
     def blocks(self) -> Iterator[str]:
-        entries = self._in_order()
-        for start in range(0, len(entries), BLOCK):
-            block = (f"[{_json(_problem(e.problem))},[{','.join(e.tries)}]]" for e in entries[start : start + BLOCK])
+        for entries in batched(self._in_order(), BLOCK, strict=False):
+            block = (f"[{_json(_problem(e.problem))},[{','.join(e.tries)}]]" for e in entries)
             yield _packed(f"[{','.join(block)}]")
 
     def _in_order(self) -> list[_Entry]:

@@ -42,7 +42,7 @@ def parse(code: str) -> ast.Module | None:
     with warnings.catch_warnings(action="ignore"):
         try:
             return ast.parse(code) if len(code) <= MAX_PROGRAM_CHARS else None
-        except (SyntaxError, ValueError, RecursionError, MemoryError):
+        except SyntaxError, ValueError, RecursionError, MemoryError:
             return None
 
 

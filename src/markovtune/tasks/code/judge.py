@@ -26,7 +26,7 @@ def passes(program: str, tests: Tests) -> bool:
     return failure is None
 
 
-def outcomes(program: str, tests: Tests) -> Generator[Outcome, None, None]:
+def outcomes(program: str, tests: Tests) -> Generator[Outcome]:
     sandbox.require_sandbox()
     mode = "asserts" if tests.asserts else "function" if tests.function else "stdin"
     inputs = list(tests.asserts or (case.input for case in tests.cases))
@@ -41,7 +41,7 @@ def outcomes(program: str, tests: Tests) -> Generator[Outcome, None, None]:
 def _same_value(expected: str, output: str) -> bool:
     try:
         return json.loads(expected) == json.loads(output)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return False
 
 

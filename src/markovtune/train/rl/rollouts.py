@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Iterable, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from markovtune.backends.sampling import Generation
 from markovtune.backends.types import Reply, Request
@@ -15,8 +15,6 @@ from markovtune.seeds import derive_seed
 from markovtune.tasks.grading import grade_async
 from markovtune.train.rl.rewards import advantages, reward, terms
 from markovtune.train.sampling import inference
-
-T = TypeVar("T")
 
 
 class Policy(Protocol):
@@ -45,7 +43,7 @@ class Chain:
 
 
 class Together(Protocol):
-    def __call__(self, work: Iterable[Awaitable[T]]) -> Awaitable[list[T]]: ...
+    def __call__[T](self, work: Iterable[Awaitable[T]]) -> Awaitable[list[T]]: ...
 
 
 async def roll_out(

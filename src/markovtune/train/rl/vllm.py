@@ -8,7 +8,7 @@ import asyncio
 import math
 import random
 from collections.abc import Awaitable, Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 from accelerate.utils import gather_object
 
@@ -17,8 +17,6 @@ from markovtune.backends.sampling import Generation
 from markovtune.backends.types import PromptTooLong, Reply, Request
 from markovtune.methods.together import together
 from markovtune.records import Tuning
-
-T = TypeVar("T")
 
 
 class VllmPolicy:
@@ -37,7 +35,7 @@ class VllmPolicy:
         text = self._chat.reply([token for token in generation.tokens if token not in self._stops])
         return Reply(text, len(prompt), len(generation.tokens), generation.finished), generation
 
-    async def in_rounds(self, work: Iterable[Awaitable[T]]) -> list[T]:
+    async def in_rounds[T](self, work: Iterable[Awaitable[T]]) -> list[T]:
         """Each piece of `work` may wait for one reply at a time, and for nothing else."""
         tasks = [asyncio.ensure_future(item) for item in work]
         while True:

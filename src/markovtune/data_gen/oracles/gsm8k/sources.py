@@ -31,8 +31,8 @@ def with_takers(parts: Sequence[Clause], operations: Sequence[Operation]) -> lis
         users = [index for index, operation in enumerate(operations) if value in operation.given]
         pairs = [(number, index) for number in places for index in users]
         if 1 < len(places) == len(users) <= 4:
-            ranked = sorted((sum(map(affinity, places, order)), order) for order in permutations(users))
-            if ranked[-1][0] > ranked[-2][0] and all(map(plausible, places, ranked[-1][1])):
+            ranked = sorted((sum(map(affinity, places, order, strict=True)), order) for order in permutations(users))
+            if ranked[-1][0] > ranked[-2][0] and all(map(plausible, places, ranked[-1][1], strict=True)):
                 pairs = list(zip(places, ranked[-1][1], strict=True))
         for number, index in pairs:
             takers[number].add(index)
