@@ -55,5 +55,5 @@ def test_configs(tmp_path):
     with pytest.raises(UserError, match="--format has no value"):
         SftConfig.resolve(SFT | {"config": path})
     (tmp_path / "model.JSON").write_text('{\n"model_type": "llama",\n}')
-    with pytest.raises(UserError, match="line 3"):
+    with pytest.raises(UserError, match="line 2"):
         find_checkpoint(str(tmp_path / "model.JSON"))
